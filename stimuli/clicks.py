@@ -1,0 +1,172 @@
+"""The dynamic clicks task's settings, click trains and waveforms."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from .settings import Section, Settings, Text, Texts
+
+HIGHEST_RATE_HZ = 200
+LONGEST_SOUND_S = 10
+Hazard = Annotated[float, Field(ge=0, le=100)]
+
+
+def snr(rate_high: Any, rate_low: Any) -> Any:
+    """S = (λ_high − λ_low)/√(λ_high + λ_low)"""
+    return (rate_high - rate_low) / np.sqrt(rate_high + rate_low)
+
+
+def rates(snr: float, kappa: float) -> tuple[float, float]:
+    """The high and low rates that have this S and κ = log(λ_high/λ_low)."""
+    ratio = math.exp(kappa)
+    low = snr**2 * (ratio + 1) / (ratio - 1) ** 2
+    return ratio * low, low
+
+
+class Condition(Section):
+    name: str = Field("standard", pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")
+    rate_high: float = Field(gt=0, le=HIGHEST_RATE_HZ)
+    rate_low: float = Field(gt=0)
+    weight: float = Field(1.0, gt=0)
+    hazard_rate: Hazard | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_snr(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not {"snr", "kappa"} & set(values):
+            return values
+        rest = dict(values)
+        given = rest.pop("snr", None), rest.pop("kappa", None)
+        if {"rate_high", "rate_low"} & set(rest) or not all(isinstance(v, int | float) and 0 < v < 50 for v in given):
+            raise ValueError("give either rate_high and rate_low, or snr and kappa (both between 0 and 50)")
+        return rest | dict(zip(("rate_high", "rate_low"), rates(values["snr"], values["kappa"])))
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.rate_low >= self.rate_high:
+            raise ValueError("rate_low must be below rate_high")
+        return self
+
+
+class ClicksTexts(Texts):
+    volume: Text = "Put on the headphones.\n\nPress {right} for louder and {left} for quieter, until the clicks are clear and comfortable."  # noqa: E501
+    ear_check: Text = "Which ear hears the clicks?\n\n{left} = left        {right} = right"
+    ear_check_failed: Text = (
+        "That did not match.\n\nCheck that each side of the headphones is on the right ear and that the computer's "
+        "sound is not set to mono. Then try again."
+    )
+    instructions: Text = (
+        "You will hear clicks in both ears. One side clicks faster than the other, and the fast side can swap at any "
+        "moment.\n\nWhich side was faster at the very end?\n\nWait until the cross turns into a circle. Then press "
+        "{left} for left or {right} for right."
+    )
+    correct: Text = "Correct"
+    wrong: Text = "Wrong"
+    too_early: Text = "Too early: wait for the circle"
+    rest: Text = "Block {block} of {blocks} is done.\n\nCorrect so far: {total}\n\nRest for as long as you like."
+    goodbye: Text = "That was the last trial. Thank you!\n\nCorrect answers: {total}\nYou have earned {payment}."
+
+
+class ClicksSettings(Settings):
+    INCIDENTAL: ClassVar[set[str]] = Settings.INCIDENTAL | {"trials_per_block", "ear_checks"}
+    PILOT: ClassVar[dict[str, Any]] = {"blocks": 2, "trials_per_block": 10, "practice_trials": 3}
+
+    task: Literal["clicks"] = "clicks"  # pyright: ignore[reportIncompatibleVariableOverride]
+    blocks: int = Field(10, ge=1, le=1000)
+    trials_per_block: int = Field(60, ge=1, le=10_000)
+    practice_trials: int = Field(12, ge=0, le=200)
+    """They go from easy to as hard as the task."""
+    ear_checks: int = Field(6, ge=0, le=50)
+    """Sounds in one ear that must all be placed rightly before the task starts."""
+    conditions: list[Condition] = Field([Condition(rate_high=20, rate_low=5)], min_length=1, max_length=50)
+    """Interleaved at random by weight. Each has rate_high and rate_low in Hz, or snr and kappa,
+    and may have a hazard_rate of its own."""
+    hazard_rates: list[Hazard] = Field([1.0], min_length=1, max_length=1000)
+    """Swaps per second, block by block; the list repeats. 0 is the static task."""
+    min_duration_s: float = Field(0.5, ge=0.01)
+    """Durations are uniform between these two. Make them equal for a fixed one."""
+    max_duration_s: float = Field(2.0, le=LONGEST_SOUND_S)
+    start_click: bool = False
+    """Begin each sound with a click in both ears."""
+    click_s: float = Field(0.003, ge=0.001, le=0.02)
+    lowest_tone_hz: float = Field(2000.0, ge=100, le=8000)
+    """A click sums this tone and four octaves above it, as far as the device can play them."""
+    fixation_s: float = Field(0.6, ge=0.3, le=60)
+    deadline_s: float = Field(2.0, gt=0, le=60)
+    """Counted from the sound's end."""
+    feedback_s: float = Field(0.6, ge=0.05, le=60)
+    blank_s: float = Field(0.4, ge=0, le=60)
+    text: ClicksTexts = ClicksTexts()
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.min_duration_s > self.max_duration_s:
+            raise ValueError("min_duration_s must not exceed max_duration_s")
+        if len({c.name for c in self.conditions}) < len(self.conditions):
+            raise ValueError("conditions must each have a name of their own")
+        return self
+
+
+def draw_clicks(rng: Any, rate_high: float, rate_low: float, hazard_rate: float, duration: float) -> tuple[Any, ...]:
+    """Click times, their sides (right is 1, left −1), swap times, and the fast side at the end.
+
+    Both ears together click at a steady rate, and each click goes to the fast side with a fixed probability.
+    """
+    swaps = np.sort(rng.random(rng.poisson(hazard_rate * duration))) * duration
+    times = np.sort(rng.random(rng.poisson((rate_high + rate_low) * duration))) * duration
+    last = 1.0 if rng.random() < 0.5 else -1.0
+    fast = last * (1 - 2 * ((len(swaps) - np.searchsorted(swaps, times)) % 2))
+    return times, np.where(rng.random(len(times)) < rate_high / (rate_high + rate_low), fast, -fast), swaps, last
+
+
+@dataclass(frozen=True)
+class ClicksTrial:
+    condition: str
+    rate_high: float
+    rate_low: float
+    hazard_rate: float
+    duration: float
+    left: np.ndarray
+    right: np.ndarray
+    swaps: np.ndarray
+    correct_right: bool
+    sample_rate: int
+
+    @classmethod
+    def draw(
+        cls, settings: ClicksSettings, rng: np.random.Generator, block: int, difficulty: float, sample_rate: int
+    ) -> "ClicksTrial":
+        """A `difficulty` under 1 is for practice: fewer swaps, and fewer clicks on the slow side."""
+        weights = np.cumsum([c.weight for c in settings.conditions])
+        condition = settings.conditions[np.searchsorted(weights, rng.random() * weights[-1])]
+        by_block = settings.hazard_rates[max(block - 1, 0) % len(settings.hazard_rates)]
+        hazard = difficulty * (by_block if condition.hazard_rate is None else condition.hazard_rate)
+        high, low = condition.rate_high, difficulty * condition.rate_low
+        duration = round(rng.uniform(settings.min_duration_s, settings.max_duration_s) * sample_rate) / sample_rate
+        times, sides, swaps, last = draw_clicks(rng, high, low, hazard, duration)
+        times, start = np.round(times * sample_rate) / sample_rate, [0.0] * settings.start_click
+        left, right = (np.concatenate([start, times[sides == side]]) for side in (-1, 1))
+        return cls(condition.name, high, low, hazard, duration, left, right, swaps, last > 0, sample_rate)
+
+
+@cache
+def click(click_s: float, lowest_tone_hz: float, sample_rate: int) -> np.ndarray:
+    """Octave-spaced tones under cos² ramps, with a peak of 1."""
+    t = np.arange(round(click_s * sample_rate)) / sample_rate
+    tones = [hz for hz in lowest_tone_hz * 2.0 ** np.arange(5) if hz < sample_rate / 2]
+    wave = np.sin(2 * np.pi * np.outer(tones, t)).sum(axis=0) * np.sin(np.pi * t / click_s) ** 2
+    return wave / np.abs(wave).max()
+
+
+def waveform(settings: ClicksSettings, ears: tuple[Any, Any], duration: float, rate: int, volume: float) -> np.ndarray:
+    """Samples × (left, right). Overlapping clicks add; a volume of 1 leaves room for four to coincide."""
+    one = click(settings.click_s, settings.lowest_tone_hz, rate) * volume / 4
+    sound = np.zeros((round(duration * rate) + len(one), 2), np.float32)
+    for ear, times in enumerate(ears):
+        for first in np.round(np.asarray(times) * rate).astype(int):
+            sound[first : first + len(one), ear] += one
+    return sound / np.float32(max(1.0, np.abs(sound).max()))
