@@ -175,3 +175,5 @@ MODELS = {
         Model("single-drift", WEIBULL, SINGLE_DRIFT, _COLLAPSING, conditions="single", nests=("single-weibull",)),
     )
 }
+for _model in MODELS.values():
+    object.__setattr__(_model, "token", _model.name)

@@ -1,5 +1,6 @@
 """What a canoe model is made of: parameters, a threshold shape and a learning rule."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -72,7 +73,7 @@ HEIGHT = Parameter("height", 10, 300, (80, 180), each=True)
 DETECTION = (Parameter("detection_height", 0, 300, (100, 170)), Parameter("detection_deadline", 0, 12, (2, 5)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """One declaration, from which both likelihoods, the predictions and a simulated participant follow.
 
@@ -87,7 +88,15 @@ class Model:
     sigma_slope: bool = False
     conditions: Literal["cued", "single", "detected"] = "cued"
     nests: tuple[str, ...] = ()
-    source: str = ""
+    source: str = ""  # of a lab's own file
+    # Stays the same when the model is sent to a worker, which then compiles it only once.
+    token: str = field(init=False, default_factory=lambda: secrets.token_hex(8))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and other.token == self.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
 
     def __post_init__(self) -> None:
         if self.conditions == "detected" and self.shape.parameters:

@@ -7,11 +7,12 @@ import numpy as np
 from .jit import kernel
 
 Objective = Callable[[np.ndarray], np.ndarray]
-_NUDGE = 1e-6
+# The actor-critic's best fits lie in valleys so narrow that a larger nudge steps across them.
+_NUDGE = 1e-10
 _STRIDES = (0.08, 0.35, 1.0, 2.5)
 _LONGEST_MOVE = 0.15
 _SETTLED_NATS = 2e-4
-_PATIENCE = 3
+_PATIENCE = 4
 
 
 @kernel
@@ -35,6 +36,7 @@ def _line(
     nudged: np.ndarray,
     memory: np.ndarray,
     inverse: np.ndarray,
+    frozen: np.ndarray,
 ) -> np.ndarray:
     """Update each inverse Hessian from the new gradient, and return the points to try along the new direction."""
     size, probes = points.shape[1], probe.max() + 1
@@ -45,7 +47,7 @@ def _line(
         for p in range(size):
             slope = 0.0
             for s in range(2):
-                slope += affects[s, p] * (nudged[s, a * probes + probe[p]] - nll[s, i]) / _NUDGE
+                slope += (p != frozen[i]) * affects[s, p] * (nudged[s, a * probes + probe[p]] - nll[s, i]) / _NUDGE
             change[p], gradient[p] = slope - gradient[p], slope
             curvature, length = curvature + change[p] * move[p], length + move[p] ** 2
         if curvature > 1e-9 and length > 0:
@@ -118,17 +120,23 @@ class Descent:
         self.memory[:, 2] = 1
         self.inverse = np.tile(np.eye(size) / stiffness, (count, 1, 1))
         self.stalls = np.zeros(count, np.int64)
+        self.frozen = np.full(count, -1)  # for each point, a coordinate that stays where it is
 
     @property
     def total(self) -> np.ndarray:
-        return np.nan_to_num(self.nll.sum(axis=0), nan=np.inf)
+        return np.nan_to_num(self.nll.sum(axis=0), nan=np.inf, posinf=np.inf)
+
+    @property
+    def settled(self) -> np.ndarray:
+        return self.stalls >= _PATIENCE
 
     def run(self, iterations: int, among: np.ndarray | None = None) -> None:
         live = np.arange(len(self.points)) if among is None else among.ravel()
-        live = live[self.stalls[live] < _PATIENCE]
+        live = live[~self.settled[live]]
         for _ in range(iterations):
             if not len(live):
                 break
             nudged = self.objective(_nudged(self.points, live, self.probe))
-            tried = _line(self.points, self.nll, live, self.probe, self.affects, nudged, self.memory, self.inverse)
+            state = self.memory, self.inverse, self.frozen
+            tried = _line(self.points, self.nll, live, self.probe, self.affects, nudged, *state)
             live = _accept(self.points, self.nll, live, tried, self.objective(tried), self.memory, self.stalls)

@@ -56,7 +56,7 @@ def _response_times(
 
     nll, w = np.zeros((2, n)), np.empty(8 * LANES)
     for k in range(len(trials)):
-        if trials[k].anticipated:
+        if trials[k].anticipated or not (trials[k].answered or trials[k].censored):
             continue
         rt, hard, censored = trials[k].rt, trials[k].hard, int(trials[k].censored)
         first = max(0, math.floor((rt - LONGEST_DELAY_S) / cell_s))
@@ -114,7 +114,7 @@ class FirstPassage:
 
 def anticipation_shares(history: History) -> dict[str, float]:
     """Their maximum-likelihood values, which need no search."""
-    anticipated, hard = history.trials["anticipated"], history.trials["hard"]
+    anticipated, hard = history.timed["anticipated"], history.timed["hard"]
     return {
         f"anticipation_{name}": float(anticipated[hard == s].sum() / max((hard == s).sum(), 1))
         for s, name in enumerate(CONDITIONS)
@@ -122,6 +122,6 @@ def anticipation_shares(history: History) -> dict[str, float]:
 
 
 def anticipation_nll(history: History, values: dict[str, float]) -> float:
-    share = np.array([values[p.name] for p in ANTICIPATION])[history.trials["hard"]]
+    share = np.array([values[p.name] for p in ANTICIPATION])[history.timed["hard"]]
     with np.errstate(divide="ignore"):
-        return float(-np.log(np.where(history.trials["anticipated"], share, 1 - share)).sum())
+        return float(-np.log(np.where(history.timed["anticipated"], share, 1 - share)).sum())

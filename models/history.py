@@ -79,6 +79,11 @@ class History:
     trials: np.ndarray
     paths: Paths | None = None
 
+    @property
+    def timed(self) -> np.ndarray:
+        """The trials whose timing can be trusted. One that is neither answered nor censored only teaches."""
+        return self.trials[(self.trials["answered"] + self.trials["censored"]) > 0]
+
     @classmethod
     def of(cls, paths: Paths | None = None, **columns: np.ndarray) -> "History":
         trials = np.zeros(len(columns["rt"]), TRIAL)

@@ -5,16 +5,20 @@ apart, so `own.height` across candidates is one contiguous row, and the loop ove
 """
 
 import math
+import re
 import types
 from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaError
 from numba.extending import intrinsic
 
+from ..stimuli.errors import ChoicelabError
+from .canoe import MODELS
 from .declaration import CONDITIONS, Model
-from .history import History
+from .history import History, Paths
 from .jit import clip, inline, kernel, log
 
 LANES = 64
@@ -129,8 +133,7 @@ def _detect(
 @cache
 def _specialise(model: Model) -> tuple[Any, np.ndarray]:
     """The model's own compiled walk, and for each row of its records the parameter that fills it, or −1."""
-    from .canoe import MODELS
-
+    model = MODELS.get(model.token, model)
     fields = list(dict.fromkeys([*_BUILT_IN, *(p.name for p in model.declared), *model.shape.state, *model.rule.state]))
     # A last field of its own keeps numba from taking one model's record for an extension of another's.
     fields.append("_".join(fields))
@@ -154,7 +157,7 @@ def _specialise(model: Model) -> tuple[Any, np.ndarray]:
     index = {p.name: i for i, p in enumerate(model.parameters)}
     sources = [index.get(name, index.get(f"{name}_{condition}", -1)) for condition in CONDITIONS for name in fields]
     # A lab's model may call code anywhere, so only ours are safe to keep compiled on disk.
-    return kernel(walk, cache=MODELS.get(model.name) is model), np.array(sources)
+    return kernel(walk, cache=model.token in MODELS), np.array(sources)
 
 
 class Walk:
@@ -172,18 +175,26 @@ class Walk:
         self.trace = np.empty((len(history.trials) if traced else 1, 4, LANES))
         self.detection = np.zeros((0, 3, LANES))
 
+    def detect(self, values: np.ndarray, paths: Paths, shown_s: np.ndarray) -> np.ndarray:
+        height, deadline = values[len(self.model.parameters) - 2 :][:2]
+        geometry = paths.arrival, paths.distance, paths.step_px, paths.step_s, paths.cell_s
+        return _detect(height, deadline, shown_s, *geometry)
+
+    def run(self, values: np.ndarray, trials: np.ndarray, detection: np.ndarray, times: np.ndarray) -> np.ndarray:
+        try:
+            return self.kernel(values, self.sources, trials, detection, self.first_passage, times, self.curve, self.trace)
+        except NumbaError as error:
+            cause = re.sub(r"\x1b\[\d*m|Record\(.*?False\)|Failed in nopython.*", "", str(error)).strip().split("\nDuring")[0]
+            raise ChoicelabError(f"Model {self.model.name} cannot be compiled. {cause}") from error
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         trials, paths = self.history.trials, self.history.paths
         if self.model.conditions == "detected":
             if values.shape[1] > LANES:
                 return np.hstack([self(chunk) for chunk in chunks(values)])
             assert paths is not None
-            height, deadline = values[len(self.model.parameters) - 2 :][:2]
-            geometry = paths.arrival, paths.distance, paths.step_px, paths.step_s, paths.cell_s
-            self.detection = _detect(height, deadline, trials["rt"].copy(), *geometry)
-        return self.kernel(
-            values, self.sources, trials, self.detection, self.first_passage, self.times, self.curve, self.trace
-        )
+            self.detection = self.detect(values, paths, trials["rt"].copy())
+        return self.run(values, trials, self.detection, self.times)
 
 
 def chunks(values: np.ndarray) -> list[np.ndarray]:

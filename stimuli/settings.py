@@ -80,6 +80,10 @@ class Rig(Section):
     continue_key: Key = "space"
     pause_key: Key = "p"
     """The experimenter's key: pauses after the current trial."""
+    keyboard: Literal["auto", "ptb", "x11"] = "auto"
+    """auto is x11 on Linux, where ptb can crash without realtime permission, and ptb elsewhere."""
+    paced_hz: float = Field(60.0, ge=30, le=500)
+    """The frame rate on a display whose flips do not wait for the refresh."""
     marker_port: str = ""
     """A serial port for event markers, such as COM3."""
     lsl: bool = False

@@ -1,0 +1,39 @@
+"""The `choicelab` command. Commands import what they need when they run, so that help is instant."""
+
+import sys
+
+import typer
+
+from ..stimuli.errors import ChoicelabError
+from . import analysing, planning, running
+
+app = typer.Typer(
+    help="Run and analyse the canoe and dynamic clicks tasks. With no command, open the launcher.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (running.app, analysing.app, planning.app):
+    app.add_typer(group)
+
+
+@app.callback(invoke_without_command=True)
+def launcher(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        from ..experiments.rig.devices import has_display
+
+        running.launch() if has_display() else print(context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="choicelab")
+    except ChoicelabError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        cause = f"{error.filename2 or error.filename or 'A file'}: {error.strerror or error}"
+        sys.exit(f"Error: {cause}. Check the path and the disk, and close any program that has the file open.")
+
+
+if __name__ == "__main__":
+    main()

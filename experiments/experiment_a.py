@@ -1,0 +1,8 @@
+"""Experiment A of the canoe task. Takes the options of `choicelab run`."""
+
+import sys
+
+from choicelab.cli.main import main  # pyright: ignore[reportMissingImports]
+
+if __name__ == "__main__":
+    main(["run", "a", *sys.argv[1:]])

@@ -1,0 +1,1 @@
+"""The real rig. Only this package imports PsychoPy."""

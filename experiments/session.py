@@ -1,0 +1,133 @@
+"""One session on the real rig, from its file's opening to its summary."""
+
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..records.session_csv import stored_rows
+from ..records.writer import Identity, SessionFile, sessions_in, sidecar
+from ..stimuli.errors import ChoicelabError
+from ..stimuli.settings import Rig
+from ..stimuli.tasks import TaskSettings, parse_settings
+from .protocols import Protocol, protocol_for
+
+
+def next_participant(folder: Path) -> str:
+    """One more than the highest ID in use, in the same style."""
+    names = [name["participant"] for path, name in sessions_in(folder).items() if "_acq-" not in path.name]
+    numbered = [match for name in names if (match := re.fullmatch(r"(.*?)(\d+)", name))]
+    last = max(numbered, key=lambda match: int(match[2]), default=None)
+    return f"{last[1]}{int(last[2]) + 1:0{len(last[2])}}" if last else "001"
+
+
+def unfinished(folder: Path) -> list[Path]:
+    return [path for path in sessions_in(folder) if sidecar(path).get("ended", "completed") != "completed"]
+
+
+def to_resume(folder: Path, participant: str, task: str, session: int | None) -> Path:
+    matching = [
+        path
+        for path, name in sessions_in(folder).items()
+        if (name["participant"], name["task"]) == (participant, task) and session in (None, int(name["session"]))
+    ]
+    open_ones = [path for path in matching if sidecar(path).get("ended") != "completed"]
+    open_ones = [path for path in open_ones if "_acq-" not in path.name] or open_ones
+    if len(open_ones) > 1:
+        raise ChoicelabError(f"Participant {participant} has several unfinished sessions. Name one with --session.")
+    if not open_ones:
+        state = "is already complete" if matching else f"was not found in {folder}"
+        raise ChoicelabError(f"Nothing to resume: the session of participant {participant} in task {task} {state}.")
+    return open_ones[0]
+
+
+def stored_session(path: Path, fallback: TaskSettings) -> tuple[Identity, TaskSettings]:
+    """Who and what a session was. If its JSON is lost, `fallback` serves, provided that it has the rows' design."""
+    about = sidecar(path)
+    if not about:
+        rows = stored_rows(path)
+        if not rows or rows[0]["design"] != fallback.design:
+            raise ChoicelabError(f"The JSON file of {path} is lost. Give the session's settings file with --config.")
+        about = rows[0] | {"participant": rows[0]["participant"].removeprefix("sub-")}
+        about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump()
+    identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
+    return identity, parse_settings(identity.task, about["settings"], path.with_suffix(".json"))
+
+
+@contextmanager
+def _signals_stop(display: Any) -> Iterator[None]:
+    """Ctrl-C ends the session at the next frame, never between an answer and its saving."""
+    before = {s: signal.signal(s, lambda *_: display.request_stop("Ctrl-C")) for s in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _monitor(path: Path) -> Iterator[None]:
+    if not sys.stdout.isatty():
+        yield
+        return
+    process = subprocess.Popen([sys.executable, "-P", "-m", "choicelab.cli.main", "monitor", str(path)])
+    try:
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def run_session(
+    settings: TaskSettings,
+    identity: Identity,
+    rig: Rig,
+    folder: Path,
+    *,
+    windowed: bool = False,
+    agent: str | None = None,
+    resume: bool = False,
+    force: bool = False,
+) -> tuple[Path, Protocol]:
+    """Play a session until it is finished or stopped. A real one starts only on a rig that passes, unless forced."""
+    player, facts = None, {"rig": rig.model_dump()}
+    if agent:
+        from ..models.catalogue import find_model, plausible_values
+        from .agents import agent_for
+
+        model = find_model(settings.task, agent)
+        values = plausible_values(model, np.random.default_rng(identity.seed), {})
+        player = agent_for(model, values, settings, identity.seed or 0)
+        facts |= {"agent": model.name, "parameters": values}
+    file = SessionFile(folder, identity, settings, resume)
+    if not resume:
+        file.check_free()
+
+    from .rig.checks import quick_checks
+    from .rig.devices import open_stage
+
+    with open_stage(settings, rig, windowed, player) as stage, _signals_stop(stage.display):
+        checks = quick_checks(stage)
+        failed = [check for check in checks if check.status == "fail"] if identity.mode == "real" else []
+        if failed and not force:
+            faults = " ".join(f"{check.name}: {check.message} {check.fix}" for check in failed)
+            raise ChoicelabError(f"This rig would give wrong data. {faults} To run regardless, add --force.")
+        with file, _monitor(file.path):
+            file.hold_reserve()
+            file.note(**facts, **stage.facts(), checks=[asdict(check) for check in checks], forced=bool(failed))
+            protocol = protocol_for(settings, identity, file.rows)
+            for row in file.rows if player else []:
+                player.observe(row)  # pyright: ignore[reportOptionalMemberAccess]
+            try:
+                stage.run(protocol, file)
+            finally:
+                ended = "completed" if protocol.finished else "stopped"
+                file.note(**stage.facts(), ended=ended, payment=settings.payment(protocol.total))
+    return file.path, protocol

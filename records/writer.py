@@ -1,0 +1,213 @@
+"""A session on disk: each row is validated, appended and synced, and one run at a time may write."""
+
+import csv
+import io
+import json
+import os
+import platform
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import filelock
+
+from ..stimuli.errors import ChoicelabError
+from ..stimuli.tasks import TaskSettings
+from .schema import FORMAT_VERSION, columns, row_type
+from .session_csv import overflow_of, stored_rows
+
+_RESERVE_BYTES = 256_000
+_NAME = re.compile(r"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>a|b|clicks)(_acq-\w+)?_beh\.csv")
+
+
+def new_seed() -> int:
+    """Short enough for a spreadsheet to keep every digit."""
+    return secrets.randbelow(10**9)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def software() -> dict[str, str]:
+    packages = ("choicelab", "psychopy-lib", "psychtoolbox", "numpy", "numba", "pandas", "scipy", "statsmodels")
+    return {"python": platform.python_version(), "system": platform.platform()} | {p: version(p) for p in packages}
+
+
+@dataclass(frozen=True)
+class Identity:
+    participant: str
+    task: str
+    session: int = 1
+    mode: str = "real"
+    seed: int | None = field(default_factory=new_seed)
+    session_id: str = field(default_factory=lambda: f"id-{secrets.token_hex(6)}")
+
+    def path(self, folder: Path) -> Path:
+        kind = f"_acq-{self.mode}" if self.mode in ("pilot", "simulated") else ""
+        return folder / f"sub-{self.participant}_ses-{self.session}_task-{self.task}{kind}_beh.csv"
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return asdict(self) | {"participant": f"sub-{self.participant}"}
+
+
+def sessions_in(folder: Path) -> dict[Path, dict[str, str]]:
+    """Each session file, with the participant, session and task in its name."""
+    return {path: name.groupdict() for path in sorted(folder.glob("*.csv")) if (name := _NAME.fullmatch(path.name))}
+
+
+def sidecar(path: Path) -> dict[str, Any]:
+    """A session's JSON; empty if it is lost or damaged."""
+    with suppress(OSError, ValueError):
+        return json.loads(path.with_suffix(".json").read_bytes())
+    return {}
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """After a crash the file is either the old one or the new."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        _append(draft, content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _append(path: Path, content: bytes) -> None:
+    with path.open("ab", buffering=0) as file:
+        start = file.tell()
+        try:
+            while content:
+                content = content[file.write(content) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(start)
+            raise
+
+
+class SessionFile:
+    """Opens a new session or, with `resume`, an existing one, whose finished trials are then in `rows`."""
+
+    def __init__(self, folder: Path, identity: Identity, settings: TaskSettings | None, resume: bool = False) -> None:
+        self.path, self.identity, self.resume = identity.path(folder), identity, resume
+        self.names = list(columns(identity.task))
+        self.header = (",".join(self.names) + "\n").encode()
+        self.rows: list[dict[str, Any]] = []
+        self.lines: list[bytes] = []
+        self.saved, self.stamp = 0, (0, 0)  # the lines in the CSV, and its size and time when we last wrote it
+        self.reserve = self.path.with_name(f".{self.path.stem}.reserve")
+        self.about: dict[str, Any] = {"format_version": FORMAT_VERSION, **asdict(identity), "runs": []}
+        self.about["settings"] = settings and settings.model_dump(exclude_none=True, exclude={"rig"})
+        self.lock = filelock.FileLock(self.path.with_name(f".{self.path.stem}.lock"), timeout=0)
+
+    def check_free(self) -> None:
+        for path, other in sessions_in(self.path.parent).items():
+            if path == self.path:
+                raise ChoicelabError(
+                    f"{self.path} exists and is never overwritten. Use another participant ID or --session, or "
+                    "--resume to carry on with it."
+                )
+            ours = self.identity.participant
+            if other["participant"] != ours and other["participant"].lower() == ours.lower():
+                raise ChoicelabError(
+                    f"The ID {ours!r} differs from the existing {other['participant']!r} only in letter case. Type it "
+                    "the same way, or choose another."
+                )
+
+    def __enter__(self) -> Self:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self.lock.acquire()
+        except filelock.Timeout:
+            raise ChoicelabError(f"Another run is writing {self.path}. Close that one first.") from None
+        try:
+            if self.resume:
+                self.rows, self.about = stored_rows(self.path), sidecar(self.path) or self.about
+                self.lines = [self._line(row) for row in self.rows]
+            else:
+                self.check_free()
+            self.about["runs"].append({"started_at": now(), "software": software()})
+            self.note(ended="interrupted")
+            self._save()
+        except BaseException:
+            self.lock.release()
+            raise
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        with suppress(OSError):
+            self.reserve.unlink(missing_ok=True)
+            self._save()
+            self.note(ended_at=now(), **({"error": str(error)} if error else {}))
+        self.lock.release()
+        if self.about["ended"] == "completed":
+            with suppress(OSError):
+                Path(self.lock.lock_file).unlink()
+
+    def note(self, **facts: Any) -> None:
+        """Record facts about this run in the JSON file."""
+        self.about["runs"][-1].update(facts)
+        self.about["ended"] = self.about["runs"][-1]["ended"]
+        # On Windows a reader can hold the file for a moment. The next note saves these facts too.
+        with suppress(PermissionError):
+            replace_file(self.path.with_suffix(".json"), json.dumps(self.about, indent=1).encode())
+
+    def _line(self, row: Mapping[str, Any]) -> bytes:
+        valid = row_type(self.identity.task).model_validate(row).__dict__
+        text = io.StringIO()
+        cells = (valid[name] for name in self.names)
+        csv.writer(text, lineterminator="\n").writerow(round(c, 7) if isinstance(c, float) else c for c in cells)
+        return text.getvalue().encode()
+
+    def _stamp(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    def _save(self) -> None:
+        """Append to the CSV if it is as we left it. Otherwise write it whole, or failing that the overflow file."""
+        try:
+            if self.path.exists() and self._stamp() == self.stamp:
+                try:
+                    _append(self.path, b"".join(self.lines[self.saved :]))
+                finally:
+                    self.stamp = self._stamp()
+            else:
+                replace_file(self.path, self.header + b"".join(self.lines))
+            self.stamp, self.saved = self._stamp(), len(self.lines)
+            overflow_of(self.path).unlink(missing_ok=True)
+        except PermissionError:
+            replace_file(overflow_of(self.path), self.header + b"".join(self.lines))
+
+    def hold_reserve(self) -> None:
+        """Set disk space aside, so that the trial that finds the disk full can still be saved."""
+        replace_file(self.reserve, os.urandom(_RESERVE_BYTES))
+
+    def append(self, *rows: Mapping[str, Any]) -> None:
+        self.lines += [self._line(row) for row in rows]
+        try:
+            self._save()
+        except OSError as error:
+            self.reserve.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._save()
+            raise ChoicelabError(
+                f"{self.path.parent} cannot be written to ({error.strerror}). {self.saved} of {len(self.lines)} "
+                "finished trials are saved. Free some space or reconnect the drive, then run again with --resume."
+            ) from None
+
+
+def write_session(
+    folder: Path, identity: Identity, settings: TaskSettings | None, rows: Iterable[Mapping[str, Any]], **facts: Any
+) -> Path:
+    with SessionFile(folder, identity, settings) as file:
+        file.append(*rows)
+        file.note(ended="completed", **facts)
+    return file.path
