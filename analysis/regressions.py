@@ -1,7 +1,6 @@
 """Mixed-effects regressions across participants, and GEE for accuracy."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,19 +48,32 @@ def _varying(design: np.ndarray, people: np.ndarray) -> list[int]:
     return chosen
 
 
-def _mixed(y: np.ndarray, design: pd.DataFrame, people: np.ndarray, random: list[int]) -> Any:
-    from statsmodels.regression.mixed_linear_model import MixedLM
+def _mixed(y: np.ndarray, design: np.ndarray, people: np.ndarray, random: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Estimates and standard errors by REML, profiled over a Cholesky factor of the random effects as in lme4.
 
-    # With raw predictors or the default optimiser, MixedLM reports convergence far from the optimum.
-    basis = np.linalg.qr(design.to_numpy()[:, random])[0] * len(y) ** 0.5
-    model = MixedLM(y, design.to_numpy(), people, exog_re=basis)
-    fitted = model.fit(method="powell", maxiter=2000, xtol=1e-3, ftol=1e-9)
-    # Errors given the variances, as in lme4. MixedLM's own come from a Hessian that a singular fit makes meaningless.
-    precision = np.zeros((design.shape[1],) * 2)
-    for x, z in zip(model.exog_li, model.exog_re_li):
-        shrink = np.linalg.solve(np.eye(len(random)) + fitted.cov_re_unscaled @ z.T @ z, fitted.cov_re_unscaled)
-        precision += x.T @ x - x.T @ z @ shrink @ z.T @ x
-    return fitted.fe_params, np.sqrt(np.diag(np.linalg.inv(precision)) * fitted.scale)
+    statsmodels' MixedLM inverts the covariance itself, and so reports convergence far from a singular optimum.
+    """
+    from scipy.optimize import minimize
+
+    (n, p), q = design.shape, len(random)
+    basis, back = np.linalg.qr(design)
+    scaled = np.column_stack([np.linalg.qr(design[:, random])[0] * n**0.5, basis, y / y.std()])
+    cross = np.array([scaled[people == person].T @ scaled[people == person] for person in np.unique(people)])
+
+    def profile(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        factor = np.zeros((q, q))
+        factor[np.tril_indices(q)] = theta
+        root = np.linalg.cholesky(factor.T @ cross[:, :q, :q] @ factor + np.eye(q))
+        explained = np.linalg.solve(root, factor.T @ cross[:, :q, q:]).reshape(-1, p + 1)
+        rest = np.linalg.cholesky(cross[:, q:, q:].sum(axis=0) - explained.T @ explained)
+        logs = np.log(np.diag(rest))
+        return 2 * (np.log(root.diagonal(0, 1, 2)).sum() + logs[:p].sum() + (n - p) * logs[p]), rest
+
+    starts = [size * np.eye(q)[np.tril_indices(q)] for size in (0.1, 0.7)]
+    best = min((minimize(lambda x: profile(x)[0], start, jac="3-point") for start in starts), key=lambda run: run.fun)
+    rest = profile(best.x)[1]
+    inverse = np.linalg.inv(rest[:p, :p].T @ back) * y.std()
+    return inverse @ rest[p, :p], np.linalg.norm(inverse, axis=1) * rest[p, p] / (n - p) ** 0.5
 
 
 def regression(data: pd.DataFrame, formula: str, as_published: bool = False) -> pd.DataFrame:
@@ -87,7 +99,7 @@ def regression(data: pd.DataFrame, formula: str, as_published: bool = False) -> 
     between = (design.groupby(people).nunique().max() == 1).sum()
     df = np.full(design.shape[1], max(count - max(between, 1), 1), dtype=float)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a variance on its boundary is a result, not a failure
+        warnings.simplefilter("ignore")  # perfect accuracy in a cell shows as a huge standard error
         if count < _FEWEST_FOR_MIXED:
             fitted = GLM(y, design.to_numpy(), Binomial() if binary else Gaussian()).fit()
             estimate, se, method = fitted.params, fitted.bse, "trials as independent: describes only these people"
@@ -98,7 +110,7 @@ def regression(data: pd.DataFrame, formula: str, as_published: bool = False) -> 
         else:
             random = [i for i in within if not as_published or design.columns[i] in ("Intercept", "block")]
             df[[i for i in within if i not in random]] = len(y) - count * len(random) - len(within) + len(random)
-            estimate, se = _mixed(y, design, people, random)
+            estimate, se = _mixed(y, design.to_numpy(), people, random)
             method = "mixed, by participant: " + " + ".join(design.columns[random]).replace("Intercept", "1")
     table = {"task": data["task"].iloc[0], "outcome": outcome.columns[0], "term": design.columns.str.replace("Intercept", "intercept")}
     table |= {"estimate": estimate, "se": se, "df": df, "p": 2 * stdtr(df, -np.abs(estimate / se))}

@@ -54,7 +54,7 @@ def until(condition, seconds=60):
 def null_sink(channels=2):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)  # noqa: PTH101
-        socket = Path(folder) / "pulse"
+        socket = Path(folder) / "socket"
         modules = [f"module-native-protocol-unix socket={socket} auth-anonymous=1"]
         modules += [f"module-null-sink sink_name=ears rate={RATE} channels={channels} format=float32le norewinds=1"]
         command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", *(f"--load={m}" for m in modules)]

@@ -4,6 +4,7 @@ import atexit
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _GIVE_UP_S = 1.0
 _PLAYBACK, _CAPTURE, _MASTER = 1, 2, 8
 
 
+@cache
 def _audio() -> Any:
     try:
         from psychtoolbox import PsychPortAudio, audio

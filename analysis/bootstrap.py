@@ -1,0 +1,98 @@
+"""Does a threshold change within trials? A parametric bootstrap, for data without paths.
+
+A high threshold takes longer to reach, so position and time are tied even if the threshold never moves, and the
+position likelihood prefers a Weibull for everyone. Here its margin is set against the margins of simulated people whose
+threshold is constant within each trial but follows this person's own drift from trial to trial.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..experiments.agents import CanoeAgent
+from ..experiments.protocols import CanoeProtocol, Plan
+from ..models.canoe import MODELS
+from ..models.history import History
+from ..records.writer import Identity
+from ..stimuli.canoe import CanoeTrial
+from .canoe_problem import CanoeProblem, history_of, settings_of
+from .fitting import Options, units_of
+from .simulation import playable
+from .work import digest, seed_for, spread
+
+ALPHA = 0.05
+_SIMULATIONS = {"quick": 19, "standard": 39, "thorough": 199}
+_TWINS = {"constant": "weibull", "drift-constant": "drift-weibull"}
+_CALIBRATIONS = 4
+
+
+def _deliberate(history: History) -> CanoeProblem:
+    """A held key says nothing about the threshold's shape."""
+    trials = history.trials.copy()
+    trials["answered"] *= 1 - trials["anticipated"]
+    return CanoeProblem(History(trials), "position", {})
+
+
+def _bic(problem: CanoeProblem, name: str, seed: int, *hints: Any) -> tuple[float, dict[str, float]]:
+    found = problem.solve(MODELS[name], "quick", seed, list(hints))
+    return 2 * found.nll + len(found.values) * np.log(problem.n_trials), found.values
+
+
+def _margin(problem: CanoeProblem, base: str, seed: int) -> float:
+    bic, values = _bic(problem, base, seed)
+    return bic - _bic(problem, _TWINS[base], seed, values)[0]
+
+
+def _replay(trials: pd.DataFrame, settings: Any, levels: np.ndarray, sigma: np.ndarray, seed: int) -> History:
+    """The same run of conditions, played with this threshold on each trial."""
+    rng, model = np.random.default_rng(seed), MODELS["constant"]
+    own = {"height_easy": 0.0, "height_hard": 0.0, "sigma_easy": sigma[0], "sigma_hard": sigma[1]}
+    agent = CanoeAgent(model, playable(model, own, trials), settings, rng)
+    protocol = CanoeProtocol(settings, Identity("1", settings.task))
+    only = [settings.changed(easy_share=share) for share in (1, 0)]
+    for number, (hard, level) in enumerate(zip((trials["condition"] == "hard").tolist(), levels), 1):
+        plan, agent.playing.offset = Plan(number, 1, CanoeTrial.draw(only[hard], rng)), [level, level]
+        protocol.score(plan, agent.respond(plan))
+    return history_of(pd.DataFrame(protocol.rows).assign(clock_fault=0, steps=None))
+
+
+def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:
+    observed, settings = _deliberate(history_of(trials)), settings_of(trials)
+    fits = {name: _bic(observed, name, seed) for name in _TWINS}
+    base = min(fits, key=lambda name: fits[name][0])
+    margin, data = _margin(observed, base, seed), observed.history.trials
+    levels = data["threshold"] - observed.residuals(MODELS[base], fits[base][1])
+
+    def moments(history: History) -> np.ndarray:
+        played = _deliberate(history).history.trials
+        halves = [(played["threshold"] - levels)[(played["hard"] == s) & (played["answered"] > 0)] for s in (0, 1)]
+        return np.array([(half.mean(), half.std()) if len(half) > 1 else (0, 30) for half in halves]).T
+
+    # The canoe moves on during the non-decision time, so the thresholds that give these positions are found by trial.
+    wanted = moments(observed.history)
+    shift, sigma = np.zeros(2), wanted[1].copy()
+    for step in range(_CALIBRATIONS):
+        got = moments(_replay(trials, settings, levels + shift[data["hard"]], sigma, seed_for(seed, "match", step)))
+        gain = 1 / max(step, 1)
+        shift += gain * (wanted[0] - got[0])
+        sigma = np.clip(sigma * ((wanted[1] + 1) / (got[1] + 1)) ** gain, 5, 100)
+
+    null, count = [], _SIMULATIONS[effort]
+    # Stop once significance is out of reach (Besag and Clifford 1991).
+    while len(null) < count and (len(null) < 10 or (1 + sum(m >= margin for m in null)) / (count + 1) <= ALPHA):
+        again = seed_for(seed, len(null))
+        null.append(_margin(_deliberate(_replay(trials, settings, levels + shift[data["hard"]], sigma, again)), base, again))
+    p = (1 + sum(m >= margin for m in null)) / (len(null) + 1)
+    summary = {"null_mean": float(np.mean(null)), "null_sd": float(np.std(null, ddof=1)), "simulations": len(null)}
+    return {"null_model": base, "bic_margin": float(margin), **summary, "p": float(p), "time_varying": bool(p <= ALPHA)}
+
+
+def shape_tests(trials: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """A row for each participant with at least 30 trials that they waited on."""
+    enough = {k: unit for k, unit in units_of(trials, None).items() if _deliberate(history_of(unit)).n_trials >= 30}
+    contents = [digest(_deliberate(history_of(unit)).content(), unit["design"].iloc[0]) for unit in enough.values()]
+    jobs = [(unit, options.effort, seed_for(options.seed, content)) for unit, content in zip(enough.values(), contents)]
+    keys = [digest("shape", content, *job[1:]) for content, job in zip(contents, jobs)] if options.keep else None
+    results = spread(shape_test, jobs, "Bootstrapping threshold shape", keys=keys, jobs_at_once=options.jobs)
+    return pd.DataFrame([{"participant": key[0]} | result for key, result in zip(enough, results)])

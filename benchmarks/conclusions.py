@@ -1,0 +1,52 @@
+"""Whether default analyses reach the right conclusion about simulated people, in sessions of the default length."""
+
+import numpy as np
+
+from choicelab.analysis import fit, parameters
+from choicelab.analysis.bootstrap import shape_tests
+from choicelab.analysis.comparison import best_fits
+from choicelab.analysis.fitting import Options
+from choicelab.analysis.recovery import confusion, simulate_study
+from choicelab.models.canoe import MODELS
+from choicelab.models.catalogue import find_models
+from choicelab.stimuli.tasks import load_settings
+
+
+def shapes(people=20):
+    for share in (0, 0.25):
+        given = {"anticipation_hard": share}
+        for task, names in (("a", "constant,weibull"), ("b", "single-weibull,difficulty-detection")):
+            trials, truth = simulate_study(load_settings(task), find_models(task, names), people, 1, given)
+            for likelihood in ("first-passage", "position"):
+                counts = confusion(fit(trials, names, likelihood=likelihood, keep=False), truth)
+                for name, right in zip(counts.index, np.diag(counts)):
+                    yield f"`{name}` recognised; {likelihood}; {share:.0%} of hard trials anticipated", f"{right} of {people}"
+
+
+def wanderers(people=20):
+    for share in (0, 0.25):
+        given = {"anticipation_hard": share, "wander": 6}
+        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 2, given)
+        winners = best_fits(fit(trials, keep=False))["model"]
+        fooled = [name for name in winners if MODELS[name].rule.uses_reward]
+        yield f"Random walk of 6 px a trial given a reward-learning model; {share:.0%} anticipated", f"{len(fooled)} of {people} {' '.join(fooled)}"
+
+
+def bootstrap(people=30):
+    cases = [("constant", {}), ("constant", {"anticipation_hard": 0.25, "wander": 6}), ("weibull", {})]
+    for name, given in cases:
+        count = people if name == "constant" else people // 3
+        trials, _ = simulate_study(load_settings("a"), [MODELS[name]], count, 3, given)
+        called = shape_tests(trials.assign(steps=None), Options(keep=False))["time_varying"].sum()
+        yield f"Without paths, `{name}` people{' who wander and anticipate' * bool(given)} called time-varying", f"{called} of {count}"
+
+
+def coverage(people=40):
+    for model in find_models("clicks"):
+        trials, truth = simulate_study(load_settings("clicks"), [model], people, 4)
+        pairs = parameters(fit(trials, [model], keep=False)).merge(truth, on=["participant", "parameter"])
+        covered = pairs["true"].between(pairs["low"], pairs["high"]).groupby(pairs["parameter"], sort=False).mean()
+        yield f"`{model.name}`: 95% intervals that hold the true value, {people} people", ", ".join(f"{n} {c:.0%}" for n, c in covered.items())
+
+
+SECTIONS = {"shapes": shapes, "wanderers": wanderers, "bootstrap": bootstrap, "coverage": coverage}
