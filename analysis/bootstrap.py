@@ -2,7 +2,8 @@
 
 A high threshold takes longer to reach, so position and time are tied even if the threshold never moves, and the
 position likelihood prefers a Weibull for everyone. Here its margin is set against the margins of simulated people whose
-threshold is constant within each trial but follows this person's own drift from trial to trial.
+threshold is constant within each trial but follows this person's own drift from trial to trial. The test is
+two-sided: a collapsing threshold weakens that tie, and so gives a smaller margin than a constant one does.
 """
 
 from typing import Any
@@ -22,7 +23,7 @@ from .simulation import playable
 from .work import digest, seed_for, spread
 
 ALPHA = 0.05
-_SIMULATIONS = {"quick": 19, "standard": 39, "thorough": 199}
+_SIMULATIONS = {"quick": 39, "standard": 39, "thorough": 199}
 _TWINS = {"constant": "weibull", "drift-constant": "drift-weibull"}
 _CALIBRATIONS = 4
 
@@ -78,12 +79,17 @@ def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:
         shift += gain * (wanted[0] - got[0])
         sigma = np.clip(sigma * ((wanted[1] + 1) / (got[1] + 1)) ** gain, 5, 100)
 
-    null, count = [], _SIMULATIONS[effort]
+    null: list[float] = []
+
+    def two_sided(count: int) -> float:
+        above = sum(m >= margin for m in null)
+        return min(2 * (1 + min(above, len(null) - above)) / (count + 1), 1)
+
     # Stop once significance is out of reach (Besag and Clifford 1991).
-    while len(null) < count and (len(null) < 10 or (1 + sum(m >= margin for m in null)) / (count + 1) <= ALPHA):
+    while len(null) < _SIMULATIONS[effort] and (len(null) < 10 or two_sided(_SIMULATIONS[effort]) <= ALPHA):
         again = seed_for(seed, len(null))
         null.append(_margin(_deliberate(_replay(trials, settings, levels + shift[data["hard"]], sigma, again)), base, again))
-    p = (1 + sum(m >= margin for m in null)) / (len(null) + 1)
+    p = two_sided(len(null))
     summary = {"null_mean": float(np.mean(null)), "null_sd": float(np.std(null, ddof=1)), "simulations": len(null)}
     return {"null_model": base, "bic_margin": float(margin), **summary, "p": float(p), "time_varying": bool(p <= ALPHA)}
 

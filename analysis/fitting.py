@@ -104,7 +104,7 @@ def _solve(problem: Problem, model: AnyModel, effort: str, seed: int, hints: lis
     return asdict(problem.solve(model, effort, seed, hints))
 
 
-def _fingerprint(model: AnyModel, problem: Problem) -> Any:
+def fingerprint(model: AnyModel, problem: Problem) -> Any:
     """A lab's model may call code anywhere, so it is known by what it computes as well as by its file."""
     if model == (MODELS | OBSERVERS).get(model.name):
         return model.name
@@ -132,7 +132,7 @@ def solve_all(task: str, problems: list[Any], models: list[Any], options: Option
         for i, model in pairs:
             seed, hints = seed_for(options.seed, model.name), [found[i][name].values for name in model.nests]
             jobs.append((problems[i], model, options.effort, seed, hints))
-            keys.append(options.keep and digest(contents[i], _fingerprint(model, problems[i]), *jobs[-1][2:]))
+            keys.append(options.keep and digest(contents[i], fingerprint(model, problems[i]), *jobs[-1][2:]))
         results = spread(
             _solve,
             jobs,

@@ -22,7 +22,7 @@ IDENTIFIED_R = 0.5
 def study_estimates(folder: Path, task: str) -> dict[str, list[dict[str, float]]]:
     """Each model's fitted people, from a result folder's parameters.csv."""
     names = ("task", "participant", "model", "parameter", "estimate")
-    table = read_table(folder / "parameters.csv" if folder.is_dir() else folder, names)
+    table = read_table(folder / "parameters.csv", names)
     if table is None or set(names) - set(table.names):
         raise ChoicelabError(f"{folder} should hold the parameters.csv that `choicelab fit` writes.")
     rows = pd.DataFrame({name: table.column(name) for name in names})
@@ -45,8 +45,12 @@ def simulate_study(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`count` people of each model: their trials, and their true model and parameters, a row a parameter."""
     jobs, truth = [], []
-    for model in models:
-        names = set(plausible_values(model, np.random.default_rng(0), {}))
+    known = [set(plausible_values(model, np.random.default_rng(0), {})) for model in models]
+    if not models:
+        raise ChoicelabError(f"None of these models belongs to task {settings.task}.")
+    if unknown := [name for name in given or {} if not {name, f"{name}_easy"} & set.union(*known)]:
+        raise ChoicelabError(f"None of the models has a parameter {unknown[0]!r} to set.")
+    for model, names in zip(models, known):
         own = {name: value for name, value in (given or {}).items() if {name, f"{name}_easy"} & names}
         if fitted is not None and model.name not in fitted:
             raise ChoicelabError(f"The study has no fits of {model.name} in task {settings.task}. Check --models.")

@@ -40,6 +40,11 @@ class Trains:
         first = np.concatenate([[0], counts.sum(axis=1).cumsum()])
         return cls(first, np.minimum(times[order], duration[trial]), sides[order], duration, np.full(len(counts), kappa))
 
+    def join(self, other: "Trains") -> "Trains":
+        first = np.concatenate([self.first, self.first[-1] + other.first[1:]])
+        names = ("times", "sides", "duration", "kappa")
+        return Trains(first, *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.first, self.times, self.sides, self.duration

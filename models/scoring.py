@@ -14,7 +14,9 @@ _SETTLED_NATS = 2e-4
 
 
 def choice_nll(p_right: np.ndarray, chose_right: np.ndarray) -> float:
-    return float(-np.log(np.maximum(np.where(chose_right, p_right, 1 - p_right), _FLOOR)).sum())
+    """`chose_right` may also be another observer's probabilities, which gives the expected value."""
+    right, left = np.log(np.maximum([p_right, 1 - p_right], _FLOOR))
+    return float(-(left + chose_right * (right - left)).sum())
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Scoring:
             values = self.values(x + step * (np.arange(len(x)) == i))
             changed = attentive if name == "lapse" else self.observer.attentive(self.trains, values)
             slopes[i] = (with_lapse(changed, values["lapse"]) - p) / step
-        score = slopes @ (1 / np.where(self.right, np.maximum(p, _FLOOR), -np.maximum(1 - p, _FLOOR)))
+        score = slopes @ (self.right / np.maximum(p, _FLOOR) - (1.0 - self.right) / np.maximum(1 - p, _FLOOR))
         # Near-certain trials carry unbounded expected information about a lapse rate of 0; the data hold far less.
         return score, slopes / np.maximum(p * (1 - p), 1 / len(p)) @ slopes.T
 

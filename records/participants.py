@@ -1,13 +1,12 @@
 """Groups and covariates from a participants.tsv or .csv beside the data."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
-from .tables import MISSING, read_table
+from .tables import MISSING, hashes, read_table
 
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
 
@@ -45,5 +44,5 @@ def add_participants(trials: pd.DataFrame, data_files: Iterable[Path], inputs: d
         raise ChoicelabError(f"{' and '.join(map(str, found))} disagree about a participant. Keep one of them.")
     if taken := set(people.first()) & set(trials):
         raise ChoicelabError(f"{found[0]}: sessions already have a column {taken.pop()}. Rename it, say to group.")
-    inputs.update({str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in found})
+    inputs.update(hashes(found))
     return trials.join(people.first(), on="participant")

@@ -1,6 +1,5 @@
 """A study's sessions as one DataFrame."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from ..stimuli.tasks import settings_of_design
 from .participants import add_participants
 from .schema import CanoeRow, ClicksRow
 from .session_csv import Columns, read_session
-from .tables import Table
+from .tables import Table, hashes
 from .writer import sidecar
 
 Paths = str | Path | Iterable[str | Path]
@@ -143,7 +142,7 @@ def load(
             _check_stimuli(table, values)
             ended = sidecar(path).get("ended", "completed")
             parts.append(frame(values).assign(file=str(path), line=table.lines, interrupted=ended != "completed"))
-            inputs[str(path)] = hashlib.sha256(path.read_bytes()).hexdigest()
+            inputs |= hashes([path])
     if not parts:
         raise ChoicelabError(f"No trials were found in {', '.join(map(str, files)) or paths}. Check the path.")
     trials = _once_each(_one_kind(pd.concat(parts, ignore_index=True), include, notes), notes)

@@ -1,8 +1,9 @@
 """Tables as people save them: cells as text, found by our own column names, then checked against a schema."""
 
 import csv
+import hashlib
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,10 @@ MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null", "Non
 _TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0", "vrai": "1", "faux": "0", "yes": "1", "no": "0"}
 _SEARCHED_LINES = 30
 csv.field_size_limit(1_000_000)
+
+
+def hashes(paths: Iterable[Path]) -> dict[str, str]:
+    return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
 def _name(cell: str) -> str:

@@ -1,0 +1,1 @@
+"""The two papers, redone with the model code that sessions and fits use."""
