@@ -131,7 +131,7 @@ class CanoeProblem(Problem):
         return {p.name: (np.nan, *pair) for p, pair in zip(searched, limits.tolist())}
 
     def residuals(self, model: Model, values: Values) -> np.ndarray:
-        """The observed threshold minus the model's, at each trial's response time."""
+        """The observed threshold minus the model's, on each trial."""
         walk = Walk(model, self.history, traced=True, first_passage=self.timed)
-        walk(self._column(model.parameters, values))
+        walk(self._column(self._in_kernel(model), values))
         return walk.trace[:, ERROR, 0].copy()

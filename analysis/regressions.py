@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from ..stimuli.clicks import snr
 from ..stimuli.errors import ChoicelabError
 from .clicks_problem import usable
 
@@ -26,7 +27,8 @@ def variables(trials: pd.DataFrame) -> pd.DataFrame:
     high, low = trials["rate_high"], trials["rate_low"]
     lead = (trials["right_clicks"].map(len) - trials["left_clicks"].map(len)).abs()
     steady = since_swap(trials).fillna(trials["duration"]).where(trials["swap_times"].notna())
-    return trials.assign(since_swap=steady, snr=(high - low) / np.sqrt(high + low), click_difference=lead)
+    doublings = np.log2(steady.clip(lower=0.05))  # accuracy recovers quickly after a swap, and then levels off
+    return trials.assign(since_swap=steady, log_since_swap=doublings, snr=snr(high, low), click_difference=lead)
 
 
 def _default_terms(data: pd.DataFrame) -> str:
@@ -36,7 +38,7 @@ def _default_terms(data: pd.DataFrame) -> str:
     if data["task"].iloc[0] != "clicks":
         return " * ".join(filter(varies, ["block", "hard"])) or "1"
     swapped = (data["since_swap"] < data["duration"]).any()
-    return " + ".join(filter(varies, ["duration", "since_swap" if swapped else "click_difference", "snr", "hazard_rate"])) or "1"
+    return " + ".join(filter(varies, ["duration", "log_since_swap" if swapped else "click_difference", "snr", "hazard_rate"])) or "1"
 
 
 def _varying(design: np.ndarray, people: np.ndarray) -> list[int]:

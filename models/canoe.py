@@ -1,6 +1,5 @@
 """The canoe models of Khodadadi, Fakhari and Busemeyer (2017), and the reward-blind drift controls."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +21,7 @@ def _weibull_start(own: Any) -> None:
 
 def _weibull_decay(own: Any, t: float) -> float:
     """E = exp(−(t/scale)^shape)"""
-    return exp(-exp(own.shape * (math.log(t) - own.log_scale)))
+    return exp(-exp(own.shape * (log(t) - own.log_scale)))
 
 
 CONSTANT = Shape()

@@ -1,6 +1,7 @@
 """A canoe model as a participant. It walks the same kernel as the likelihoods, over the trials it has played."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -9,7 +10,7 @@ from .declaration import CONDITIONS, Model, Parameter
 from .first_passage import ANTICIPATION, LAPSE_DEADLINES, LONGEST_DELAY_S, RESPONSE
 from .history import TRIAL, History, Paths, fill_recent
 from .jit import kernel
-from .walk import DROP, LANES, LEVEL, SIGMA, START_DISTANCE, START_TIME, Walk
+from .walk import DROP, LANES, LEVEL, SIGMA, START_DISTANCE, START_TIME, Walk, decisions_of
 
 # For recovery studies: the step of a random walk that the threshold takes after each trial, blind to reward.
 WANDER = Parameter("wander", 0, 100, (0, 0))
@@ -41,24 +42,29 @@ class CanoeParticipant:
     def __init__(self, model: Model, values: Mapping[str, float], geometry: Paths, rng: np.random.Generator) -> None:
         self.values, self.geometry, self.rng = values, geometry, rng
         self.vector = np.array([[values[p.name]] for p in model.parameters], dtype=float)
-        self.trials, self.detection, self.played = np.zeros(64, TRIAL), np.zeros((64, 3, LANES)), 0
+        self.trials, self.played = np.zeros(64, TRIAL), 0
         self.walk = Walk(model, History(self.trials[:0], geometry), first_passage=True)
-        self.walk.run(self.vector, self.trials[:0], self.detection, self.walk.times)
+        self.walk.detection, self.walk.decisions = np.zeros((64, 3, LANES)), np.zeros((64, 2, LANES))
+        self.walk.run(self.vector, self.trials[:0], self.walk.times)
         self.decay, self.offset = self.walk.curve[:, :, 0].copy(), [0.0, 0.0]
         self.delay_share = ndtr(np.log(LONGEST_DELAY_S / values["nondecision"]) / values["nondecision_spread"])
+
+    def _paths(self, steps: np.ndarray) -> Paths:
+        return replace(self.geometry, steps=steps[None])
 
     def _detect(self, steps: np.ndarray, shown_s: float) -> tuple[float, float]:
         if self.walk.model.conditions != "detected":
             return 0.0, 0.0
-        paths = Paths(steps[None], self.geometry.step_px, self.geometry.step_s, self.geometry.deadline_s)
-        found = self.detection[self.played] = self.walk.detect(self.vector, paths, np.array([shown_s]))[0]
+        found = self.walk.detect(self.vector, self._paths(steps), np.array([shown_s]))[0]
+        self.walk.detection[self.played] = found
         return found[START_TIME, 0], found[START_DISTANCE, 0]
 
     def decide(self, hard: bool, steps: np.ndarray) -> tuple[float, float]:
         """When the decision falls and when the key goes down. Both are 0 for a held key, and infinite for none."""
         if self.played == len(self.trials):
             self.trials = np.concatenate([self.trials, np.zeros_like(self.trials)])
-            self.detection = np.concatenate([self.detection, self.detection])
+            self.walk.detection = np.concatenate([self.walk.detection] * 2)
+            self.walk.decisions = np.concatenate([self.walk.decisions] * 2)
         values, geometry = self.values, self.geometry
         anticipates, lapses, lateness = self.rng.random(3)
         if anticipates < values[f"anticipation_{CONDITIONS[hard]}"]:
@@ -67,7 +73,7 @@ class CanoeParticipant:
             return 0.0, lateness * LAPSE_DEADLINES * geometry.deadline_s
         self.trials["hard"][self.played] = hard
         start = self._detect(steps, np.inf)
-        self.walk.run(self.vector, self.trials[: self.played + 1], self.detection, self.walk.times[:0])
+        self.walk.run(self.vector, self.trials[: self.played + 1], self.walk.times[:0])
         now = self.walk.trace[0, :, 0]
         level = now[LEVEL] + self.offset[hard] + now[SIGMA] * self.rng.standard_normal()
         decided = _crossing(steps, geometry.step_px, geometry.cell_s, self.decay[int(hard)], level, now[DROP], *start)
@@ -78,6 +84,8 @@ class CanoeParticipant:
         """`outcome` holds the scalar fields of TRIAL, in order."""
         self.trials[self.played] = (*outcome, 0, 0)
         self._detect(steps, outcome[1])
+        delay, rt = np.array([[self.values["nondecision"]], [outcome[1]]])
+        self.walk.decisions[self.played] = decisions_of(delay, rt, self._paths(steps).distance, self.geometry.cell_s)[0]
         self.played += 1
         fill_recent(self.trials[: self.played], self.played - 1)
         if self.values["wander"]:

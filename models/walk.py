@@ -40,7 +40,7 @@ def _walk(
     sources: np.ndarray,
     trials: np.ndarray,
     detection: np.ndarray,
-    skip_anticipated: bool,
+    decisions: np.ndarray,
     times: np.ndarray,
     curve: np.ndarray,
     trace: np.ndarray,
@@ -50,7 +50,8 @@ def _walk(
     For up to LANES candidates it also fills `curve` (the decay at `times`) and `trace`, if that has a row a trial.
     """
     nll = np.empty((2, values.shape[1]))
-    work = np.empty(2 * HALF)
+    work = np.empty(2 * HALF + LANES)
+    observed = work[2 * HALF :]
     for first in range(0, values.shape[1], LANES):
         n = min(LANES, values.shape[1] - first)
         for row in range(len(sources)):
@@ -69,18 +70,23 @@ def _walk(
         for k in range(len(trials)):
             trial, upcoming = trials[k], min(k + 1, len(trials) - 1)
             t, threshold, answered, hard = trial.rt, trial.threshold, trial.answered, trial.hard
-            explored = answered * (1 - trial.anticipated * skip_anticipated)
+            explored = answered * (1 - trial.anticipated) if len(decisions) else answered
             next_hard, row = trials[upcoming].hard, min(k, len(trace) - 1)
-            for c in range(n):
-                own = lane(work, hard * HALF + c)
-                own.decay = decay(own, t)
+            if len(decisions):
+                for c in range(n):
+                    own = lane(work, hard * HALF + c)
+                    own.decay, observed[c] = decay(own, decisions[k, 0, c]), decisions[k, 1, c]
+            else:
+                for c in range(n):
+                    own = lane(work, hard * HALF + c)
+                    own.decay, observed[c] = decay(own, t), threshold
             for c in range(n):
                 s = int(detection[k, STATE, c]) if DETECTS else hard
                 own = lane(work, s * HALF + c)
                 own.count += 1
                 sigma = clip(own.sigma - own.sigma_slope * own.count, 5.0, 100.0)
                 depth = drop(own)
-                error = threshold - own.level + (1 - own.decay) * depth
+                error = observed[c] - own.level + (1 - own.decay) * depth
                 own.error = error * explored
                 own.misfit += answered * (0.5 * (error / sigma) ** 2 + 0.5 * math.log(2 * math.pi))
                 own.spread *= sigma if answered else 1.0
@@ -130,6 +136,23 @@ def _detect(
     return detection
 
 
+@kernel
+def decisions_of(delays: np.ndarray, rt: np.ndarray, distance: np.ndarray, cell_s: float) -> np.ndarray:
+    """Trials × (time, distance) × lanes, a median non-decision time before each key.
+
+    Under first passage, models learn from this threshold. The position at the key lies further out, and a rule that
+    followed it would climb for ever.
+    """
+    decisions = np.empty((len(rt), 2, LANES))
+    for k in range(len(rt)):
+        for c in range(len(delays)):
+            t = max(rt[k] - delays[c], 0.0)
+            cell = min(int(t / cell_s), distance.shape[1] - 2)
+            decisions[k, 0, c] = t
+            decisions[k, 1, c] = distance[k, cell] + (t / cell_s - cell) * (distance[k, cell + 1] - distance[k, cell])
+    return decisions
+
+
 @cache
 def _specialise(model: Model) -> tuple[Any, np.ndarray]:
     """The model's own compiled walk, and for each row of its records the parameter that fills it, or −1."""
@@ -164,7 +187,7 @@ class Walk:
     """Calling it on parameters × candidates gives the position likelihood's negative log, condition × candidate.
 
     With `traced`, it takes at most LANES candidates and leaves each trial's threshold in `trace`, `curve` and
-    `detection`.
+    `detection`. With `first_passage` too, the non-decision time follows the model's parameters.
     """
 
     def __init__(self, model: Model, history: History, *, traced: bool = False, first_passage: bool = False) -> None:
@@ -173,16 +196,16 @@ class Walk:
         self.times = history.paths.times if history.paths and first_passage else np.empty(0)
         self.curve = np.empty((2, len(self.times), LANES))
         self.trace = np.empty((len(history.trials) if traced else 1, 4, LANES))
-        self.detection = np.zeros((0, 3, LANES))
+        self.detection, self.decisions = np.zeros((0, 3, LANES)), np.zeros((0, 2, LANES))
 
     def detect(self, values: np.ndarray, paths: Paths, shown_s: np.ndarray) -> np.ndarray:
         height, deadline = values[len(self.model.parameters) - 2 :][:2]
         geometry = paths.arrival, paths.distance, paths.step_px, paths.step_s, paths.cell_s
         return _detect(height, deadline, shown_s, *geometry)
 
-    def run(self, values: np.ndarray, trials: np.ndarray, detection: np.ndarray, times: np.ndarray) -> np.ndarray:
+    def run(self, values: np.ndarray, trials: np.ndarray, times: np.ndarray) -> np.ndarray:
         try:
-            return self.kernel(values, self.sources, trials, detection, self.first_passage, times, self.curve, self.trace)
+            return self.kernel(values, self.sources, trials, self.detection, self.decisions, times, self.curve, self.trace)
         except NumbaError as error:
             cause = re.sub(r"\x1b\[\d*m|Record\(.*?False\)|Failed in nopython.*", "", str(error)).strip().split("\nDuring")[0]
             raise ChoicelabError(f"Model {self.model.name} cannot be compiled. {cause}") from error
@@ -194,7 +217,11 @@ class Walk:
                 return np.hstack([self(chunk) for chunk in chunks(values)])
             assert paths is not None
             self.detection = self.detect(values, paths, trials["rt"].copy())
-        return self.run(values, trials, self.detection, self.times)
+        if self.first_passage:
+            assert paths is not None
+            delays = values[len(self.model.parameters)]
+            self.decisions = decisions_of(delays, trials["rt"].copy(), paths.distance, paths.cell_s)
+        return self.run(values, trials, self.times)
 
 
 def chunks(values: np.ndarray) -> list[np.ndarray]:

@@ -6,7 +6,6 @@ import select
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -92,7 +91,7 @@ class Session:
     def tap(self, key):
         return self.send(f"key --delay 0 {key}")
 
-    def marker(self, code, seconds=60, pressing=None):
+    def marker(self, code, seconds=120, pressing=None):
         """When the next such marker arrives; None if the session ends first."""
         deadline = time.monotonic() + seconds
         while self.process.poll() is None:
@@ -182,7 +181,3 @@ def locate_trials(sound, rows, volume):
         start = sum(correlate(sound[:, ear], expected[:, ear], "valid", "fft") for ear in (0, 1)).argmax()
         found.append((start / RATE, np.abs(sound[start : start + len(expected)] - expected).max() / np.abs(click).max()))
     return pd.DataFrame(found, columns=["start", "error"])
-
-
-def later(seconds, action):
-    threading.Timer(seconds, action).start()

@@ -37,7 +37,7 @@ def change_figure(page: Page, name: str, data: pd.DataFrame) -> None:
     with page.figure(name, caption, 2) as panels:
         for axes, (condition, own) in zip(panels, changes.groupby("condition")):
             for coins, part in own.groupby("coins"):
-                band(axes, part.assign(time=binned(part["duration"], 5)), "time", "change", marker="o", label=f"{coins:+} coins")
+                band(axes, part.assign(time=binned(part["duration"], 5)), "time", "change", marker="o", label=f"{coins:+g} coins")
             axes.axhline(0, color="grey", linewidth=0.5)
             axes.set(title=condition, xlabel="Last trial's time (s)", ylabel="Threshold change (px)")
             axes.legend()

@@ -15,8 +15,8 @@ from .common import MOST_PANELS, Study, label
 
 _MEANINGS = {
     "correct": "Accuracy (log odds)",
-    "duration": "with each second of sound",
-    "since_swap": "with each second since the last swap",
+    "duration": "with each second of sound, other things equal",
+    "log_since_swap": "with each doubling of the time since the last swap",
     "click_difference": "with each click that one side leads by",
     "snr": "with each unit of S",
     "hazard_rate": "with each swap per second",

@@ -44,7 +44,7 @@ def _curve(values: dict[str, float], suffix: str = "") -> tuple[np.ndarray, np.n
     """A Weibull threshold over time, from the model's own kernel."""
     model, paths = MODELS["single-weibull"], Paths(np.ones((1, 30)), 45.0, 0.5, 15.0)
     walk = Walk(model, History.of(paths, rt=np.ones(1)), first_passage=True)
-    walk(np.array([[values.get(p.name + suffix, 5.0)] for p in model.parameters]))
+    walk(np.array([[values.get(p.name + suffix, 5.0)] for p in model.parameters] + [[0.0]]))
     level, drop = walk.trace[0, :2, 0]
     return paths.times, level - (1 - walk.curve[0, :, 0]) * drop
 

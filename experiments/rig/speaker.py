@@ -1,6 +1,9 @@
 """Stereo sound, scheduled on the audio clock of Psychtoolbox, PsychoPy's sound engine."""
 
 import atexit
+import json
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,6 +54,23 @@ def find_device(name: str, direction: str = "Output") -> dict[str, Any]:
     return max(stereo, key=preference)
 
 
+def _own_rate(device: dict[str, Any]) -> int:
+    """Linux's sound server claims 44.1 kHz and 32 channels whatever is behind it, so it is asked directly."""
+    if sys.platform != "linux" or device["DeviceName"] not in ("pulse", "default", "pipewire"):
+        return int(device["DefaultSampleRate"])
+    try:
+        name = subprocess.check_output(["pactl", "get-default-sink"], text=True).strip()
+        sinks = json.loads(subprocess.check_output(["pactl", "--format=json", "list", "sinks"]))
+        _, channels, rate = next(sink for sink in sinks if sink["name"] == name)["sample_specification"].split()
+    except (OSError, subprocess.SubprocessError, StopIteration, ValueError):
+        raise ChoicelabError("The sound server's output is unknown. Install pulseaudio-utils, and plug in headphones.") from None
+    if name == "auto_null":
+        raise ChoicelabError("No audio device was found. Plug in the headphones and start again.")
+    if channels == "1ch":
+        raise ChoicelabError(f"The output {name!r} is mono. The task needs stereo: choose another in the sound settings.")
+    return int(rate.removesuffix("Hz"))
+
+
 def _open(device: dict[str, Any], mode: int, rate: int) -> Any:
     try:
         stream = _audio().Stream(device_id=device["DeviceIndex"], mode=mode, latency_class=1, freq=rate, channels=2)
@@ -80,7 +100,7 @@ class Playing:
 class Speaker:
     def __init__(self, name: str) -> None:
         self.device = find_device(name)
-        self.name, self.rate = self.device["DeviceName"], int(self.device["DefaultSampleRate"])
+        self.name, self.rate = self.device["DeviceName"], _own_rate(self.device)
         # The master stream runs throughout, so that no trial waits for the device to start.
         self.master = _open(self.device, _PLAYBACK + _MASTER, self.rate)
         self.master.start(0, 0, 1)

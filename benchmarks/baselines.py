@@ -1,0 +1,97 @@
+"""What a lab would write instead: plain jitted code under SciPy's optimisers."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from choicelab.models import jit
+
+RULES = ["none", "reward", "cross-reward", "accuracy", "accuracy-time", "rl"]
+SLOTS = ["sigma", "sigma_slope", "height", "asymptote", "scale", "shape"]
+RULE_SLOTS = {
+    "none": [],
+    "reward": ["curvature_gain", "curvature_loss", "weight_gain", "weight_loss"],
+    "cross-reward": ["curvature_gain", "curvature_loss", "weight_gain", "weight_loss", "spillover"],
+    "accuracy": ["prior_correct", "prior_error", "target", "rate"],
+    "accuracy-time": ["accuracy_window", "time_window", "accuracy_weight", "time_weight", "offset"],
+    "rl": ["critic_rate", "actor_rate", "time_cost", "value"],
+}
+
+
+@njit(cache=True)
+def _plain_nll(x, index, rule, weibull, trials):
+    p = np.zeros((2, 11))
+    for s in range(2):
+        for i in range(index.shape[1]):
+            p[s, i] = x[index[s, i]] if index[s, i] >= 0 else 0.0
+    level, value, total, hits, count, nll = p[:, 2].copy(), p[:, 9].copy(), np.zeros(2), np.zeros(2), np.zeros(2), 0.0
+    for k in range(len(trials)):
+        t = trials[k]
+        s = t.hard
+        count[s] += 1
+        decay = math.exp(-((t.rt / p[s, 4]) ** p[s, 5])) if weibull else 1.0
+        top = p[s, 2] if 1 <= rule <= 3 else level[s]
+        error = (t.threshold - level[s] + (1 - decay) * (top / 2 - p[s, 3])) * t.answered
+        sigma = min(max(p[s, 0] - p[s, 1] * count[s], 5.0), 100.0)
+        nll += t.answered * (0.5 * (error / sigma) ** 2 + math.log(sigma * 2.5066282746310002))
+        if rule == 1 or rule == 2:
+            beta, weight = (p[s, 6], p[s, 8]) if t.coins > 0 else (p[s, 7], p[s, 9])
+            u = -weight * math.expm1(-beta * t.coins) / beta if beta else weight * t.coins
+            total[s] += u
+            total[1 - s] += p[1 - s, 10] * u
+            level[s], level[1 - s] = p[s, 2] - total[s], min(max(p[1 - s, 2] - total[1 - s], 0.0), 300.0)
+        elif rule == 3:
+            hits[s] += t.correct
+            total[s] += (p[s, 6] + hits[s]) / (p[s, 6] + p[s, 7] + count[s]) - p[s, 8]
+            level[s] = p[s, 2] - p[s, 9] * total[s]
+        elif rule == 4:
+            level[s] += p[s, 8] * t.recent_accuracy[int(p[s, 6])] + p[s, 9] * t.recent_duration[int(p[s, 7])] + p[s, 10]
+        elif rule == 5:
+            surprise = t.coins - p[s, 8] * t.duration + value[trials[min(k + 1, len(trials) - 1)].hard] - value[s]
+            value[s] += p[s, 6] * surprise
+            level[s] += p[s, 7] * surprise * error * (1 + decay * weibull)
+        if rule:
+            level[s] = min(max(level[s], 0.0), 300.0)
+    return nll
+
+
+def plain_likelihood(model, history):
+    """One candidate at a time, for the paper's models 0 to 9."""
+    rule = model.name.rpartition("-")[0] or "none"
+    names = [p.name for p in model.parameters]
+    places = {name: i for i, name in enumerate(names)}
+    index = np.array([[places.get(n, places.get(f"{n}_{c}", -1)) for n in SLOTS + RULE_SLOTS[rule]] for c in ("easy", "hard")])
+    code, weibull = RULES.index(rule), model.name.endswith("weibull")
+    return lambda x: _plain_nll(x, index, code, weibull, history.trials)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def particles(rng, first, times, sides, duration, kappa, hazard, sigma, bias):
+    """The clicks paper's 800 particles with fresh noise, given the same vectorised exp and log as our own code."""
+    result, y = np.empty(len(duration)), np.empty(800)
+    for k in range(len(duration)):
+        y[:], before = 0.0, 0.0
+        for i in range(first[k], first[k + 1]):
+            leak, before, noise = math.tanh(hazard * (times[i] - before)), times[i], rng.standard_normal(800)
+            for j in range(800):
+                odds = jit.exp(y[j])
+                y[j] = jit.log((odds + leak) / (leak * odds + 1)) + kappa * sides[i] + sigma * noise[j]
+        result[k] = (np.tanh(y / 2) * math.exp(-2 * hazard * (duration[k] - before)) > math.tanh(bias / 2)).mean()
+    return result
+
+
+@njit(cache=True)
+def sampled_rate(x, rng):
+    """Minus the coins per second of Weibull thresholds in Experiment A, from 10,000 paths checked as each step ends."""
+    coins = seconds = 0.0
+    for s, (p, stake, wait) in enumerate(((0.65, 20.0, 3.0), (0.51, 1.0, 0.0))):
+        height, asymptote, scale, shape = x[4 * s : 4 * s + 4]
+        curve = height - (1 - np.exp(-((np.arange(31) * 0.5 / scale) ** shape))) * (height / 2 - asymptote)
+        for _ in range(5000):
+            position, n = 0.0, 0
+            while n < 30 and abs(position) < curve[n]:
+                position, n = position + (45 if rng.random() < p else -45), n + 1
+            right = 0.5 if position == 0 and n < 30 else 1.0 * (position > 0 and n < 30)
+            coins, seconds = coins + stake * (2 * right - 1), seconds + n * 0.5 + 4.05 + wait * (1 - right)
+    return -coins / seconds

@@ -1,0 +1,189 @@
+"""Time and accuracy of the product beside its baselines. Needs CHOICELAB_REFERENCE_DATA."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import baselines
+import numpy as np
+import pandas as pd
+from lab import COMMAND, write_settings
+from scipy.optimize import differential_evolution, minimize
+
+from choicelab.analysis import compare, fit, load, negative_log_likelihood
+from choicelab.analysis.canoe_problem import history_of
+from choicelab.analysis.clicks_problem import ClicksProblem
+from choicelab.analysis.recovery import simulate_study
+from choicelab.models import clicks_density
+from choicelab.models.catalogue import find_models
+from choicelab.models.clicks import OBSERVERS, with_lapse
+from choicelab.models.optimal_canoe import Economy, weibull
+from choicelab.models.optimal_clicks import Bank
+from choicelab.models.scoring import choice_nll
+from choicelab.models.walk import Walk
+from choicelab.records.importers import import_files
+from choicelab.stimuli.tasks import load_settings
+
+TEN = [model for model in find_models("a") if "drift" not in model.name]
+SCRATCH = tempfile.TemporaryDirectory()
+BEST = pd.read_csv(Path(__file__).parents[1] / "tests/reference/canoe_best_fits.csv", dtype={"participant": str})
+
+
+def timed(work):
+    """The result, this process's CPU seconds, and wall seconds."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    return work(), time.process_time() - cpu, time.perf_counter() - wall
+
+
+def published_file(task):
+    return Path(os.environ["CHOICELAB_REFERENCE_DATA"]) / f"canoe/Canoe_{task.upper()}.csv"
+
+
+@cache
+def published(task):
+    import_files(task, [published_file(task)], Path(SCRATCH.name) / task)
+    return load(Path(SCRATCH.name) / task)
+
+
+def gaps(fits, preparation="default"):
+    both = fits.merge(BEST[BEST["preparation"] == preparation], on=["participant", "model"], suffixes=("", "_best"))
+    return (both["nll"] - both["nll_best"]).clip(lower=0).set_axis(both["model"])
+
+
+def papers_budget(loss, bounds, **options):
+    size = 10 * len(bounds) + 30
+    start = np.random.default_rng(0).uniform(*np.transpose(bounds), (size, len(bounds)))
+    return differential_evolution(loss, bounds, init=start, maxiter=500, tol=0, polish=False, rng=0, **options)
+
+
+def canoe():
+    """The ten models are each fitted to another participant, and that sample stands for the study."""
+    trials, rows = published("a"), []
+    fit(trials.query("participant == '1'"), TEN, keep=False, effort="quick")
+    for number, model in enumerate(TEN):
+        name, bounds = str(2 * number + 1), [(p.low, p.high) for p in model.parameters]
+        history = history_of(trials.query("participant == @name"))
+        plain, ours = baselines.plain_likelihood(model, history), Walk(model, history)
+        middle = np.array([np.mean(p.usual) for p in model.parameters])
+        assert abs(plain(middle) - ours(middle[:, None].copy()).sum()) < 1e-5
+        runs = {
+            "SciPy, one candidate at a time": lambda: papers_budget(plain, bounds),  # noqa: B023
+            "SciPy, vectorised over our kernels": lambda: papers_budget(lambda x: ours(np.ascontiguousarray(x)).sum(0), bounds, vectorized=True, updating="deferred"),  # noqa: B023
+        }
+        for method, run in runs.items():
+            result, cpu, wall = timed(run)
+            rows.append({"method": method, "participant": name, "model": model.name, "nll": result.fun, "cpu": cpu, "wall": wall})
+    fits, cpu, one = timed(lambda: fit(trials, TEN, keep=False, jobs=1))
+    yield "Ten models on the 26 people of A, one core", f"{cpu:.0f} s CPU, {one:.0f} s wall; gap {gaps(fits).mean():.2f}"
+    for method, own in pd.DataFrame(rows).groupby("method"):
+        total = 26 * own["cpu"].sum()
+        yield method, f"{total:.0f} s CPU, {26 * own['wall'].sum():.0f} s wall ({total / cpu:.1f} times ours); gap {gaps(own).mean():.1f}"
+    fit(trials.query("participant < '13'"), TEN, keep=False, effort="quick")
+    two = timed(lambda: fit(trials, TEN, keep=False, jobs=2))[2]
+    yield "The same on two cores, workers already started", f"{two:.0f} s wall, {one / two:.2f} times as fast"
+
+
+def optimum():
+    for task in "ab":
+        odd = published(task).loc[lambda t: t["participant"].astype(int) % 2 == 1]
+        for preparation in ("default", "as-published"):
+            names = list(BEST.query("experiment == @task")["model"].unique())
+            gap = gaps(fit(odd, names, keep=False, as_published=preparation != "default"), preparation)
+            static = gap[gap.index.isin(["constant", "weibull", "single-weibull"])]
+            yield f"Gap in {task.upper()}, {preparation} preparation", f"mean {gap.mean():.2f}; models that do not learn: worst {static.max():.2f}"
+
+
+def seeds():
+    table = pd.concat(compare(fit(published("a"), TEN, keep=False, seed=seed)).assign(seed=seed) for seed in range(5))
+    for criterion, own in table.groupby("criterion"):
+        wide = own.pivot(index="seed", columns="model", values="exceedance")
+        yield f"Winner by {criterion.upper()} on five seeds", ", ".join(f"{m} {p:.2f}" for m, p in zip(wide.idxmax(axis=1), wide.max(axis=1)))
+
+
+def passage():
+    trials, truth = simulate_study(load_settings("a"), TEN, 3, 9)
+    people = list(truth["participant"].unique()[-26:])
+    trials = trials[trials["participant"].isin(people)]
+    position, (fits, _, wall) = (timed(lambda: fit(trials, TEN, keep=False, likelihood=name)) for name in ("position", "first-passage"))  # noqa: B023
+    worse = 0
+    for (person, model), own in truth.query("participant in @people and parameter != 'wander'").groupby(["participant", "model"]):
+        true = negative_log_likelihood(trials.query("participant == @person"), model, dict(zip(own["parameter"], own["true"])))
+        worse += fits.query("participant == @person and model == @model")["nll"].item() > true
+    yield "Ten models by first passage, 26 simulated people", f"{wall:.0f} s wall, {wall / position[2]:.1f} times their position fits; {worse} fits worse than the true parameters"
+
+
+def clicks():
+    bank, rng, observer = Bank.draw(20, 5, 1, (2, 2), 1000, 0), np.random.default_rng(0), OBSERVERS["nonlinear"]
+    true = {"discount": 1.0, "sigma": 1.0, "bias": 0.0, "lapse": 0.05}
+
+    def sampled(x):
+        return baselines.particles(rng, *bank.trains.arrays, bank.kappa, abs(x[0]), abs(x[1]), x[2])
+
+    sampled([1.0, 1.0, 0.0]), observer.attentive(bank.trains, true)
+    (rough, slow, _), (exact, fast, _) = timed(lambda: sampled([1.0, 1.0, 0.0])), timed(lambda: [observer.attentive(bank.trains, true) for _ in range(10)][0])
+    widths, clicks_density._WIDTHS = clicks_density._WIDTHS, (16.0,)
+    error = np.abs(exact - observer.attentive(bank.trains, true)).max()
+    clicks_density._WIDTHS = widths
+    yield "Nonlinear likelihood, 2 s at 20 and 5 Hz", f"{fast * 100:.1f} µs a trial, within {error:.0e} of its widest window; particles {slow * 1000:.0f} µs ({10 * slow / fast:.0f} times), off by up to {np.abs(rough - exact).max():.2f}"
+    right = rng.random(1000) < with_lapse(exact, 0.05)
+    problem = ClicksProblem(bank.trains, right, "choice", {})
+    ours, fast, _ = timed(lambda: problem.solve(observer, "standard", 0, []))
+    theirs, slow, _ = timed(lambda: minimize(lambda x: choice_nll(with_lapse(sampled(x), min(abs(x[3]), 1)), right), [1.25, 1.1, 0.05, 0.06], method="Nelder-Mead", options={"maxfev": 300}))
+    reached = problem.nll(observer, dict(zip(true, theirs.x)) | {n: abs(v) for n, v in zip(true, theirs.x) if n != "bias"})
+    yield "Full nonlinear fit of 1,000 trials", f"{fast:.2f} s CPU; Nelder-Mead over particles, stopped at {theirs.nfev} evaluations, {slow:.0f} s ({slow / fast:.0f} times) and {reached - ours.nll:.2f} nats worse"
+
+
+def optimal():
+    economy, rng = Economy(load_settings("a"), 0), np.random.default_rng(0)
+    economy.best_weibull(), baselines.sampled_rate(np.ones(8), rng)
+    ours, fast, _ = timed(economy.best_weibull)
+    theirs, slow, _ = timed(lambda: papers_budget(baselines.sampled_rate, [(0, 300), (-100, 200), (0.1, 20), (1, 20)] * 2, args=(rng,)))
+    rate = economy.assess("", {}, weibull(*theirs.x[:4]), weibull(*theirs.x[4:])).rate
+    yield "Best Weibull thresholds of A", f"{fast:.2f} s CPU for {ours.rate:.3f} coins/s; the paper's way {slow:.0f} s ({slow / fast:.0f} times) for {rate:.3f}"
+
+
+def bads():
+    from pybads import BADS
+
+    trials = published("a").query("participant == '1'")
+    for model in (TEN[1], TEN[3], TEN[8]):
+        low, high = (np.array([getattr(p, end) for p in model.parameters], float) for end in ("low", "high"))
+        plain, options = baselines.plain_likelihood(model, history_of(trials)), {"display": "off", "random_seed": 0, "max_fun_evals": 600}
+        result, cpu, _ = timed(BADS(plain, (low + high) / 2, low, high, low + (high - low) / 10, high - (high - low) / 10, options=options).optimize)
+        ours, fast, _ = timed(lambda: fit(trials, [model], keep=False, jobs=1))  # noqa: B023
+        yield f"PyBADS, 600 evaluations, `{model.name}`", f"{cpu:.0f} s CPU against our {fast:.2f} s, and {result['fval'] - ours['nll'].item():.1f} nats worse"
+
+
+def _run(*command):
+    """Wall seconds and peak MB of a command, with no fits kept from before."""
+    with tempfile.TemporaryDirectory() as kept:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | {"CHOICELAB_CACHE": kept}, cwd=SCRATCH.name)
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / 1000
+
+
+def commands():
+    bare = min(_run(sys.executable, "-c", "import numba, pandas")[0] for _ in range(3))
+    yield "`import numba, pandas`", f"{bare:.2f} s"
+    yield "`--help`", f"{min(_run(*COMMAND, '--help')[0] for _ in range(3)) / bare:.2f} times that"
+    yield "`import a`, 8,803 trials", f"{_run(*COMMAND, 'import', 'a', published_file('a'), '--out', 'real')[0]:.1f} s"
+    sizes = {"1 person": (1, 40), "3 people": (3, 40), "30 people": (30, 40), "1 person, ten times the trials": (1, 400)}
+    for number, (size, (people, blocks)) in enumerate(sizes.items()):
+        config = write_settings(Path(SCRATCH.name) / "size.toml", blocks=blocks)
+        made, _ = _run(*COMMAND, "simulate", "a", "--model", "weibull", "--participants", people, "--config", config, "--out", number, "--seed", 1)
+        read = timed(lambda: load(Path(SCRATCH.name) / str(number)))[2]  # noqa: B023
+        fitted, memory = _run(*COMMAND, "fit", number, "--out", "out", "--likelihood", "position")
+        yield size, f"`simulate` {made:.1f} s; `load` {read:.2f} s; `fit` by position {fitted:.1f} s, {memory:.0f} MB in the largest process"
+    for likelihood, source in (("position", "real/sub-1_ses-1_task-a_beh.csv"), ("first-passage", "0")):
+        seconds = _run(*COMMAND, "fit", source, "--out", "out")[0]
+        yield f"Default `fit` of one person ({likelihood})", f"{seconds:.1f} s, {seconds / bare:.1f} times the bare import"
+    yield "Default `analyze` of one simulated person", f"{_run(*COMMAND, 'analyze', '0', '--out', 'out')[0]:.0f} s"
+
+
+SECTIONS = {f.__name__: f for f in (canoe, optimum, seeds, passage, clicks, optimal, bads, commands)}

@@ -1,0 +1,80 @@
+"""Timing and durability on the real stack: a PsychoPy window under Xvfb, keys from xdotool, a PulseAudio null sink."""
+
+import os
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import lab
+import numpy as np
+
+from choicelab.experiments.protocols import Response, protocol_for
+from choicelab.experiments.session import stored_session
+from choicelab.records.session_csv import stored_rows
+from choicelab.stimuli.tasks import load_settings
+
+REAL = ["--participant", "1", "--force"]
+
+
+def spread_ms(errors):
+    errors = 1000 * np.abs(errors.dropna())
+    return f"median {errors.median():.2f} ms, worst {errors.max():.2f} ms of {len(errors)}"
+
+
+def keys():
+    for backend in ["x11"] + ["ptb"] * (os.geteuid() == 0):
+        settings = lab.BRISK_CANOE | {"blocks": 1, "block_s": 35, "rig": {"keyboard": backend}}
+        with tempfile.TemporaryDirectory() as folder, lab.display() as screen, lab.session(Path(folder), screen, "b", settings, *REAL) as live:
+            answers, rows = lab.answer_canoe(live, np.random.default_rng(0).uniform(0.1, 0.4, 50)), live.rows
+            yield f"Key time against when it was sent to xdotool, `{backend}`", spread_ms(lab.key_errors(live, answers))
+            if backend == "x11":
+                yield "Canoe onset against its schedule, at 60 Hz", spread_ms(rows["onset"] - rows["scheduled_onset"])
+                yield "Serial marker's arrival against the flip", spread_ms(answers["marker"] - rows["onset"] - live.about["runs"][0]["clock_zero"])
+
+
+def sound():
+    settings = lab.BRISK | {"blocks": 1, "trials_per_block": 20, "max_duration_s": 1.0, "ear_checks": 0}
+    with tempfile.TemporaryDirectory() as name, lab.display() as screen, lab.null_sink() as (sink, _):
+        folder = Path(name)
+        with lab.recording(sink, folder / "sound") as heard, lab.session(folder, screen | sink, "clicks", settings, "--agent", "linear") as live:
+            live.finish(None)
+            rows = live.rows
+            found = lab.locate_trials(heard(), rows, live.about["runs"][0]["audio"]["volume"])
+    yield "Trials with every click on its sample, in its ear", f"{(found['error'] < 1e-4).sum()} of {len(found)}"
+    offset = found["start"] - rows["onset"]
+    yield "CSV onsets against the recording, apart from one constant offset", spread_ms(offset - offset.median())
+    yield "Go cue after the sound's end, at 60 Hz", spread_ms(rows["go_onset"] - rows["onset"] - rows["duration"])
+
+
+def _kill_often(task, count, seed):
+    """Kill and resume one session. A trial is finished once the next one's fixation marker has been seen."""
+    rng, finished, lost = np.random.default_rng(seed), 0, 0
+    quick = {"fixation_s": 0.05, "feedback_s": 0.05, "blank_s": 0, "error_wait_easy_s": 0, "step_s": 0.05, "deadline_s": 0.1, "cue_s": 0.05 * (task == "a")}
+    with tempfile.TemporaryDirectory() as folder, lab.display("640x480") as screen:
+        for number in range(count):
+            with lab.session(Path(folder), screen, task, quick | {"blocks": 1000, "block_s": 2}, *REAL, *["--resume"] * bool(number)) as live:
+                if number % 8 == 7:
+                    time.sleep(rng.uniform(2, 8))  # while it starts and rewrites its file
+                else:
+                    assert live.marker(lab.FIXATION, pressing="space"), live.finish()
+                    for _ in range(rng.integers(4)):
+                        finished += bool(live.marker(lab.FIXATION, pressing="space"))
+                    time.sleep(rng.uniform(0, 0.3))
+                live.process.kill()
+            rows = stored_rows(live.file)
+            lost, finished = lost + max(finished - len(rows), 0), len(rows)
+        unbroken = protocol_for(*stored_session(live.file, load_settings(task))[::-1])
+    for row in rows:
+        again = unbroken.score(unbroken.next_trial(), Response())
+        lost += any(again[name] != row[name] for name in ("steps", "block", "block_time", "total"))
+    return finished, lost
+
+
+def kills(each=50):
+    with ThreadPoolExecutor(4) as pool:
+        trials, lost = np.sum(list(pool.map(_kill_often, "abab", [each] * 4, range(4))), axis=0)
+    yield f"{4 * each} kills at random moments, each followed by `--resume`", f"{lost} of {trials} trials lost or unlike an unbroken session's"
+
+
+SECTIONS = {"keys": keys, "sound": sound, "kills": kills}

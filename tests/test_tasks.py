@@ -1,0 +1,115 @@
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from choicelab.analysis.recovery import simulate_study
+from choicelab.experiments.protocols import Response, protocol_for
+from choicelab.models.canoe import MODELS
+from choicelab.models.optimal_canoe import Economy, detection, weibull
+from choicelab.models.optimal_clicks import Bank, snr_at
+from choicelab.records.writer import Identity
+from choicelab.stimuli.clicks import snr, waveform
+from choicelab.stimuli.tasks import load_settings, settings_of_design
+
+
+def answered(task, response, name="1", rows=(), **changes):
+    protocol = protocol_for(load_settings(task).changed(**changes), Identity(name, task, seed=3, session_id="id"), rows)
+    while plan := protocol.next_trial():
+        protocol.score(plan, response)
+    return protocol.rows
+
+
+@pytest.mark.parametrize("task", ["a", "b", "clicks"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_printed_settings_read_back(command, tmp_path, task, encoding):
+    (tmp_path / "s.toml").write_text(command("config", task).replace("Too slow", "Zu spät"), encoding, newline="\r\n")
+    settings = load_settings(task, tmp_path / "s.toml")
+    assert settings.text.too_slow == "Zu spät" and settings.design == load_settings(task).design
+    assert settings_of_design(task, settings.design).design == settings.design
+    assert "rig" not in tomllib.loads(command("config", task))
+
+
+@pytest.mark.parametrize(
+    ("task", "line", "message"),
+    [
+        ("a", "coins_eazy = 5", "coins_eazy: no such setting"),
+        ("a", "p_easy = 1.5", "p_easy"),
+        ("a", "p_easy = 0,7", "line 1"),
+        ("a", 'task = "b"', "is for task 'b'"),
+        ("a", 'text.rest = "{totl}"', "{totl}"),
+        ("b", 'rig.left_key = "m"', "must all differ"),
+        ("clicks", "conditions = [{rate_high = 9000, rate_low = 5}]", "rate_high"),
+    ],
+)
+def test_bad_settings_are_refused_by_name_before_a_window_opens(command, tmp_path, task, line, message):
+    (tmp_path / "s.toml").write_text(line)
+    assert message in command("run", task, "--pilot", "--config", tmp_path / "s.toml", "--data", tmp_path, fails=True)
+
+
+def test_canoe_rules():
+    rows = pd.DataFrame(answered("a", Response("left", 1.3)))
+    task = rows[rows["practice"] == 0]
+    stake, wrong = np.where(task["condition"] == "easy", 20, 1), task["correct_side"] != "left"
+    assert list(task["coins"]) == list(np.where(wrong, -stake, stake)) and list(task["total"]) == list(task["coins"].cumsum())
+    assert np.allclose(task["duration"], 1.3 + 4.05 + 3 * (wrong & (stake == 20)))
+    blocks = task.groupby("block")
+    assert len(blocks) == 40 and (task["block_time"] < 60).all() and (blocks["duration"].sum() >= 60).all()
+    towards = task.apply(lambda row: row.steps.count(row.correct_side[0].upper()) / 30, axis=1).groupby(task["condition"]).mean()
+    assert list(towards) == pytest.approx([0.65, 0.51], abs=0.02)
+
+
+def test_stimuli_do_not_depend_on_answers_and_cues_are_counterbalanced():
+    quick, idle = pd.DataFrame(answered("a", Response("left", 0.3))), pd.DataFrame(answered("a", Response(), name="2"))
+    assert list(quick["steps"][: len(idle)]) == list(idle["steps"])
+    assert (quick["cue"][: len(idle)] != idle["cue"]).all()
+    flags, timeouts = idle.query("ended_by == 'flag'"), idle.query("ended_by == 'timeout'")
+    assert set(flags["position"].abs()) == {420} and list(flags["choice"] == "right") == list(flags["position"] > 0)
+    assert set(timeouts["rt"]) == {15} and set(timeouts["correct"]) == {0}
+
+
+@pytest.mark.parametrize("task", ["b", "clicks"])
+def test_a_resumed_protocol_is_the_one_that_was_interrupted(task):
+    whole = answered(task, Response("right", 0.7), blocks=3)
+    assert answered(task, Response("right", 0.7), rows=whole[:19], blocks=3) == whole
+
+
+def test_click_trains_have_their_rates_swaps_and_answer():
+    bank = Bank.draw(20, 5, 1, (2, 2), 20_000, seed=0)
+    trains, towards = bank.trains, bank.trains.sides * np.where(bank.right, 1, -1)[bank.trains.trial]
+    steady = trains.times > 2 - np.nan_to_num(bank.since_swap, nan=2)[trains.trial]
+    assert len(trains.times) / 20_000 == pytest.approx(50, abs=0.2) and (towards[steady] > 0).mean() == pytest.approx(0.8, abs=0.003)
+    assert np.isnan(bank.since_swap).mean() == pytest.approx(np.exp(-2), abs=0.01)
+    lead = np.bincount(trains.trial, towards, 20_000)
+    assert snr_at(2, 20, 5, 0) == pytest.approx(3 * 2**0.5) and lead.mean() == pytest.approx(15 * (1 - np.exp(-4)) / 2, abs=0.4)
+    assert bank.accuracy("nonlinear", 1)[0] == pytest.approx(0.8684, abs=0.007)
+    assert bank.accuracy("linear", 6.92)[0] == pytest.approx(0.8646, abs=0.007)
+
+
+def test_conditions_by_snr_and_overlapping_clicks():
+    settings = load_settings("clicks").changed(conditions=[{"snr": 3, "kappa": np.log(4)}])
+    assert (settings.conditions[0].rate_high, settings.conditions[0].rate_low) == pytest.approx((20, 5)) and snr(20, 5) == 3
+    one, two, many = (waveform(settings, ([0.1] * n, []), 0.2, 48_000, 1) for n in (1, 2, 9))
+    assert np.allclose(two, 2 * one) and np.abs(many).max() <= 1 and not one[:, 1].any()
+
+
+def test_exact_reward_rates_match_the_known_ones():
+    a, b = load_settings("a"), load_settings("b")
+    rates = [Economy(a, 0).assess("", {}, weibull(height), weibull(0)).rate for height in (91.5, 135, 155)]
+    assert rates == pytest.approx([1.235, 1.186, 1.155], abs=0.002)
+    assert Economy(a, 0).best_of_all(look_s=0.5).rate == pytest.approx(1.204, abs=0.001)
+    assert Economy(b, 0).best_of_all(look_s=0.5).rate == pytest.approx(1.61, abs=0.005)
+    assert Economy(b, 0).assess("", {}, *[detection(135, 90, 135, 1.5)] * 2).rate == pytest.approx(1.55, abs=0.005)
+    for economy in (Economy(a, 0.3), Economy(b, 0.3)):
+        assert economy.best_constant().rate <= economy.best_weibull().rate <= economy.best_of_all().rate
+
+
+def test_exact_outcomes_match_simulate_near_flags_and_deadline():
+    settings = load_settings("a").changed(flag_px=170, deadline_s=4.2, blocks=250)
+    given = {"height_easy": 157, "height_hard": 68, "sigma": 5, "nondecision": 0.7, "nondecision_spread": 0.1, "lapse": 0}
+    trials, _ = simulate_study(settings, [MODELS["constant"]], 2, 0, given)
+    exact = Economy(settings, 0.7).assess("", {}, weibull(157), weibull(68))
+    assert set(trials["ended_by"]) == {"key", "flag", "timeout"}
+    means = trials.groupby("condition")[["correct", "rt"]].mean()
+    assert list(means["correct"]) == pytest.approx(exact.accuracy, abs=0.03) and list(means["rt"]) == pytest.approx(exact.time, abs=0.07)
