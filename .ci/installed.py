@@ -23,14 +23,23 @@ def install(source, place):
     if source == "wheel":
         subprocess.run(["uv", "build", "--quiet", "--out-dir", place], cwd=ROOT, check=True)
         package = next(place.glob("*.whl"))
-        ours = {f"choicelab/{p.relative_to(ROOT)}" for n in LAYERS for p in (ROOT / n).rglob("*") if p.suffix in (".py", ".html")}
+        ours = {
+            f"choicelab/{p.relative_to(ROOT)}"
+            for n in LAYERS
+            for p in (ROOT / n).rglob("*")
+            if p.suffix in (".py", ".html")
+        }
         missing = ours - set(zipfile.ZipFile(package).namelist())
         assert not missing, f"not in the wheel: {missing}"
     else:
         package = f"git+{ROOT.as_uri()}"
     # The system's Python, because the one that runs this may lie in root's home folder.
     subprocess.run(["uv", "venv", "--quiet", "--python", "/usr/bin/python3", place / "venv"], cwd=place, check=True)
-    subprocess.run(["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", place / "venv", package], cwd=place, check=True)
+    subprocess.run(
+        ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", place / "venv", package],
+        cwd=place,
+        check=True,
+    )
     return [*NOBODY, place / "venv/bin/choicelab"]
 
 
@@ -43,9 +52,14 @@ def use(command, place, task):
     with lab.display() as screen, lab.null_sink() as (sink, _):
         environment = screen | sink | {"HOME": str(home)}
         if task == "demo":
-            done = subprocess.run([*command, "demo"], cwd=home, env=os.environ | environment, capture_output=True, text=True)
+            done = subprocess.run(
+                [*command, "demo"], cwd=home, env=os.environ | environment, capture_output=True, text=True
+            )
             assert done.returncode == 0 and "Skipped" not in done.stdout, done.stdout + done.stderr
-            assert len(list(home.glob("choicelab-demo/sessions/*.csv"))) == 2 and (home / "choicelab-demo/report.html").exists()
+            assert (
+                len(list(home.glob("choicelab-demo/sessions/*.csv"))) == 2
+                and (home / "choicelab-demo/report.html").exists()
+            )
             return "demo: ran"
         short = {"blocks": 1} | ({"trials_per_block": 3, "ear_checks": 0} if task == "clicks" else {"block_s": 6})
         with lab.session(home, environment, task, short, "--pilot", command=command) as live:

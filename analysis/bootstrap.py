@@ -19,6 +19,7 @@ from ..records.writer import Identity
 from ..stimuli.canoe import CanoeTrial
 from .canoe_problem import CanoeProblem, history_of, settings_of
 from .fitting import Options, units_of
+from .optimal import NONDECISION_S
 from .simulation import playable
 from .work import digest, seed_for, spread
 
@@ -26,7 +27,7 @@ ALPHA = 0.05
 _SIMULATIONS = {"quick": 39, "standard": 39, "thorough": 199}
 _TWINS = {"constant": "weibull", "drift-constant": "drift-weibull"}
 _CALIBRATIONS = 4
-_MOST_LAPSES, _LEVEL_DOUBT_PX, _SIGMA_DOUBT = 0.03, 5.0, 0.15
+_MOST_LAPSES, _LEVEL_DOUBT_PX, _SIGMA_DOUBT = 0.03, 8.0, 0.2
 
 
 def _deliberate(history: History) -> CanoeProblem:
@@ -46,10 +47,12 @@ def _margin(problem: CanoeProblem, base: str, seed: int) -> float:
     return bic - _bic(problem, _TWINS[base], seed, values)[0]
 
 
-def _replay(trials: pd.DataFrame, settings: Any, levels: np.ndarray, sigma: np.ndarray, lapse: float, seed: int) -> History:
+def _replay(
+    trials: pd.DataFrame, settings: Any, levels: np.ndarray, sigma: np.ndarray, response: dict[str, float], seed: int
+) -> History:
     """The same run of conditions, played with this threshold on each trial."""
     rng, model = np.random.default_rng(seed), MODELS["constant"]
-    own = {"height_easy": 0.0, "height_hard": 0.0, "sigma_easy": sigma[0], "sigma_hard": sigma[1], "lapse": lapse}
+    own = {"height_easy": 0.0, "height_hard": 0.0, "sigma_easy": sigma[0], "sigma_hard": sigma[1]} | response
     agent = CanoeAgent(model, playable(model, own, trials), settings, rng)
     protocol = CanoeProtocol(settings, Identity("1", settings.task))
     only = [settings.changed(easy_share=share) for share in (1, 0)]
@@ -75,7 +78,16 @@ def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:
     wanted = moments(observed.history)
     shift, sigma = np.zeros(2), wanted[1].copy()
     for step in range(_CALIBRATIONS):
-        got = moments(_replay(trials, settings, levels + shift[data["hard"]], sigma, _MOST_LAPSES / 2, seed_for(seed, "match", step)))
+        got = moments(
+            _replay(
+                trials,
+                settings,
+                levels + shift[data["hard"]],
+                sigma,
+                {"lapse": _MOST_LAPSES / 2},
+                seed_for(seed, "match", step),
+            )
+        )
         gain = 1 / max(step, 1)
         shift += gain * (wanted[0] - got[0])
         sigma = np.clip(sigma * ((wanted[1] + 1) / (got[1] + 1)) ** gain, 5, 100)
@@ -91,8 +103,10 @@ def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:
         again = seed_for(seed, len(null))
         # What the data leave uncertain varies between simulations; held fixed, it would make the test too bold.
         rng = np.random.default_rng(again)
-        own = levels + rng.normal(shift, _LEVEL_DOUBT_PX)[data["hard"]], np.clip(rng.lognormal(np.log(sigma), _SIGMA_DOUBT), 5, 100)
-        null.append(_margin(_deliberate(_replay(trials, settings, *own, rng.uniform(0, _MOST_LAPSES), again)), base, again))
+        response = {"lapse": rng.uniform(0, _MOST_LAPSES), "nondecision": rng.lognormal(np.log(NONDECISION_S), 0.25)}
+        moved = levels + rng.normal(shift, _LEVEL_DOUBT_PX)[data["hard"]]
+        noise = np.clip(rng.lognormal(np.log(sigma), _SIGMA_DOUBT), 5, 100)
+        null.append(_margin(_deliberate(_replay(trials, settings, moved, noise, response, again)), base, again))
     p = two_sided(len(null))
     summary = {"null_mean": float(np.mean(null)), "null_sd": float(np.std(null, ddof=1)), "simulations": len(null)}
     return {"null_model": base, "bic_margin": float(margin), **summary, "p": float(p), "time_varying": bool(p <= ALPHA)}

@@ -111,6 +111,14 @@ class CanoeProblem(Problem):
         nll = float(kernel(self._column(self._in_kernel(model), values)).sum())
         return nll + (anticipation_nll(self.history, dict(values)) if self.timed else 0)
 
+    def guess(self, model: Model, simpler: Mapping[str, float]) -> Values:
+        """A Weibull is flat with its asymptote at half its height, and its E of 1 doubles the actor's steps."""
+        flat = dict(simpler)
+        if model.shape.parameters and not any(name.startswith("asymptote") for name in simpler):
+            flat |= {name.replace("height", "asymptote"): v / 2 for name, v in simpler.items() if "height" in name}
+            flat |= {name: v / 2 for name, v in simpler.items() if name.startswith("actor_rate")}
+        return super().guess(model, flat)
+
     def solve(self, model: Model, effort: str, seed: int, hints: list[Values]) -> Found:
         objective, searched = self._objective(model)
         guesses = self._column(searched, *(self.guess(model, hint) for hint in hints)) if hints else None

@@ -38,7 +38,11 @@ def exceedance(log_evidence: Any) -> pd.DataFrame:
     free_energy += gammaln(alpha).sum() - gammaln(alpha.sum()) + gammaln(count)
     null_energy = (logsumexp(evidence, axis=1) - np.log(count)).sum()
     risk = softmax([null_energy, free_energy])[0]
-    columns = {"frequency": alpha / alpha.sum(), "exceedance": beats, "protected_exceedance": beats * (1 - risk) + risk / count}
+    columns = {
+        "frequency": alpha / alpha.sum(),
+        "exceedance": beats,
+        "protected_exceedance": beats * (1 - risk) + risk / count,
+    }
     return pd.DataFrame(columns, index=log_evidence.columns if isinstance(log_evidence, pd.DataFrame) else None)
 
 

@@ -40,7 +40,9 @@ def demo(out: Path, seed: int) -> Iterator[str]:
             yield f"Skipped. {error}"
     yield "Simulating six people in each task. The first run also compiles the models."
     for task, changes in _STUDY.items():
-        simulate(load_settings(task).changed(**changes), find_model(task, _SESSIONS[task][0]), 6, out / "study", seed, {})
+        simulate(
+            load_settings(task).changed(**changes), find_model(task, _SESSIONS[task][0]), 6, out / "study", seed, {}
+        )
     yield "Fitting, and writing the report."
     trials, options = load(out / "study"), {"models": _MODELS, "effort": "quick", "seed": seed}
     yield from analyze(trials, out, **options)

@@ -31,7 +31,13 @@ _RESAMPLES = 200
 
 
 def choose_rates(
-    page: Page, settings: ClicksSettings, kappa: float, wanted_snr: float | None, accuracy: float | None, sigma: float, seed: int
+    page: Page,
+    settings: ClicksSettings,
+    kappa: float,
+    wanted_snr: float | None,
+    accuracy: float | None,
+    sigma: float,
+    seed: int,
 ) -> ClicksSettings:
     """The rates with this κ and either this S or this accuracy for the nonlinear observer."""
     hazard, highest = settings.hazard_rates[0], snr(HIGHEST_RATE_HZ, HIGHEST_RATE_HZ / math.exp(kappa)) * 0.999
@@ -43,7 +49,9 @@ def choose_rates(
     curve = [reached(s, 10_000) for s in grid]
     if wanted_snr is None:
         if not reached(grid[0]) < (accuracy or 0) < reached(highest):
-            raise ChoicelabError(f"At κ = {kappa:.3g} accuracy can be from {curve[0]:.3f} to {curve[-1]:.3f}. Ask for one between.")
+            raise ChoicelabError(
+                f"At κ = {kappa:.3g} accuracy can be from {curve[0]:.3f} to {curve[-1]:.3f}. Ask for one between."
+            )
         wanted_snr = float(optimize.brentq(lambda s: reached(s) - (accuracy or 0), grid[0], highest, xtol=0.005))  # pyright: ignore[reportArgumentType]
     high, low = rates(wanted_snr, kappa)
     chosen = settings.changed(conditions=[{"rate_high": round(high, 3), "rate_low": round(low, 3)}])
@@ -58,7 +66,9 @@ def choose_rates(
     return chosen
 
 
-def _separation(settings: ClicksSettings, probe: tuple[float, float, float], sigma: float, seed: int) -> dict[str, float]:
+def _separation(
+    settings: ClicksSettings, probe: tuple[float, float, float], sigma: float, seed: int
+) -> dict[str, float]:
     """The expected nats a trial by which each observer, if true, beats the other's best imitation of it."""
     usual, hazard = settings.conditions[0], settings.hazard_rates[0]
     counts = round(_PROBE_TRIALS * (1 - _PROBE_SHARE)), round(_PROBE_TRIALS * _PROBE_SHARE)
@@ -66,7 +76,10 @@ def _separation(settings: ClicksSettings, probe: tuple[float, float, float], sig
     trains = trains.join(bank_for(settings, *probe, seed + 1, counts[1]).trains)
     tuned: Bank = bank_for(settings, usual.rate_high, usual.rate_low, hazard, seed, 5000)
     values = {"bias": 0.0, "lapse": 0.02, "sigma": sigma, "noise": sigma / tuned.kappa}
-    people = {"nonlinear": values | {"discount": hazard}, "linear": values | {"discount": tuned.best_discount("linear", sigma)}}
+    people = {
+        "nonlinear": values | {"discount": hazard},
+        "linear": values | {"discount": tuned.best_discount("linear", sigma)},
+    }
     nats = {}
     for true, other in (("nonlinear", "linear"), ("linear", "nonlinear")):
         p, rival = OBSERVERS[true].probability(trains, people[true]), OBSERVERS[other]
@@ -82,19 +95,26 @@ def choose_probes(page: Page, settings: ClicksSettings, sigma: float, seed: int)
     if hazard == 0 or sigma == 0:
         raise ChoicelabError("Telling the observers apart needs a hazard rate and --sigma above 0.")
     probes = [(usual.rate_high, usual.rate_low, hazard)]
-    probes += [(high, high / ratio, h) for high, ratio, h in product((8.0, 20.0, 53.0), (1.5, 4.4, 12), (hazard, 4 * hazard))]
+    probes += [
+        (high, high / ratio, h) for high, ratio, h in product((8.0, 20.0, 53.0), (1.5, 4.4, 12), (hazard, 4 * hazard))
+    ]
     table = pd.DataFrame(spread(_separation, [(settings, probe, sigma, seed) for probe in probes], "Trying probes"))
     table["nats"] = table.filter(like="nats_if").min(axis=1)
     best = table.loc[table["nats"].idxmax()]
     page.findings.append(
         f"Of {len(table)} candidates, probes of {best['rate_high']:.3g} and {best['rate_low']:.3g} Hz at h = "
-        f"{best['hazard_rate']:g} on {_PROBE_SHARE:.0%} of trials tell the observers apart best: {1000 * best['nats']:.1f} "
-        f"nats in 1,000 trials, against {1000 * table['nats'].iloc[0]:.1f} without probes. This takes σ = {sigma:g}, and "
+        f"{best['hazard_rate']:g} on {_PROBE_SHARE:.0%} of trials tell the observers apart best: "
+        f"{1000 * best['nats']:.1f} "
+        f"nats in 1,000 trials, against {1000 * table['nats'].iloc[0]:.1f} without probes. This takes σ = "
+        f"{sigma:g}, and "
         "a nonlinear observer who weighs each click by its trial's κ."
     )
     table = table.sort_values("nats")
     with page.figure("probes", "The expected evidence for the true observer, whichever it is.", height=4.5) as (axes,):
-        axes.barh([f"{r.rate_high:.3g}/{r.rate_low:.3g} Hz, h = {r.hazard_rate:g}" for r in table.itertuples()], 1000 * table["nats"])
+        axes.barh(
+            [f"{r.rate_high:.3g}/{r.rate_low:.3g} Hz, h = {r.hazard_rate:g}" for r in table.itertuples()],
+            1000 * table["nats"],
+        )
         axes.set(xlabel="Nats in 1,000 trials")
     page.table(table[::-1])
     probe = {name: round(float(best[name]), 3) for name in ("rate_high", "rate_low", "hazard_rate")}
@@ -126,13 +146,15 @@ def _model_power(trials: pd.DataFrame, question: PowerQuestion, rng: np.random.G
 
 
 def _effect_power(trials: pd.DataFrame, question: PowerQuestion, rng: np.random.Generator) -> list[float]:
-    """A t test of people's own coefficients, which is the mixed model's test when they have similar numbers of trials."""
+    """A t test of people's own coefficients, which is the mixed model's test when trial counts are similar."""
     tables = pd.concat([regress(own) for _, own in trials.groupby("participant")])
     names = tables["outcome"] + "~" + tables["term"]
     slopes = tables.loc[names == str(question.effect).replace(" ", ""), "estimate"].to_numpy()
     if len(slopes) < 2:
         raise ChoicelabError(f"There is no effect {question.effect!r}. Choose from {', '.join(names.unique())}.")
-    tests: list[Any] = [stats.ttest_1samp(rng.choice(slopes, (10 * _RESAMPLES, size)), 0, axis=1) for size in _GROUP_SIZES]
+    tests: list[Any] = [
+        stats.ttest_1samp(rng.choice(slopes, (10 * _RESAMPLES, size)), 0, axis=1) for size in _GROUP_SIZES
+    ]
     return [np.mean((test.pvalue < 0.05) & (test.statistic * slopes.mean() > 0)) for test in tests]
 
 
@@ -140,13 +162,24 @@ def choose_size(page: Page, settings: Any, question: PowerQuestion) -> Any:
     """The session length and group size that reach the power in the fewest blocks overall."""
     rows, seed = [], question.options.seed
     for blocks in sorted({max(round(settings.blocks * share), 2) for share in _LENGTHS}):
-        trials, _ = simulate_study(settings.changed(blocks=blocks), [question.model], question.pool, seed, question.given)
+        trials, _ = simulate_study(
+            settings.changed(blocks=blocks), [question.model], question.pool, seed, question.given
+        )
         powers = (_effect_power if question.effect else _model_power)(trials, question, np.random.default_rng(seed))
         each = round(len(trials) / question.pool)
-        rows += [{"blocks": blocks, "trials": each, "participants": n, "power": p} for n, p in zip(_GROUP_SIZES, powers)]
+        rows += [
+            {"blocks": blocks, "trials": each, "participants": n, "power": p} for n, p in zip(_GROUP_SIZES, powers)
+        ]
     table = pd.DataFrame(rows)
-    aim = f"the effect {question.effect} at p < 0.05" if question.effect else f"{question.model.name} with a protected exceedance over {DECISIVE} by BIC"
-    caption = f"The chance of finding {aim}. Groups are resampled from {question.pool} simulated people, so a larger --pool gives a surer answer."
+    aim = (
+        f"the effect {question.effect} at p < 0.05"
+        if question.effect
+        else f"{question.model.name} with a protected exceedance over {DECISIVE} by BIC"
+    )
+    caption = (
+        f"The chance of finding {aim}. Groups are resampled from {question.pool} simulated people, so a larger "
+        "--pool gives a surer answer."
+    )
     with page.figure("power", caption) as (axes,):
         for (blocks, each), own in table.groupby(["blocks", "trials"]):  # pyright: ignore[reportGeneralTypeIssues]
             axes.plot(own["participants"], own["power"], marker=".", label=f"{blocks} blocks, {each} trials")
@@ -156,8 +189,14 @@ def choose_size(page: Page, settings: Any, question: PowerQuestion) -> Any:
     page.table(table)
     enough = table[table["power"] >= question.power]
     if enough.empty:
-        page.findings.append(f"No design tried finds {aim} with power {question.power:g}; the best has {table['power'].max():.2f}. Try longer sessions with --config.")
+        page.findings.append(
+            f"No design tried finds {aim} with power {question.power:g}; the best has "
+            f"{table['power'].max():.2f}. Try longer sessions with --config."
+        )
         return settings
     best = enough.loc[(enough["blocks"] * enough["participants"]).idxmin()]
-    page.findings.append(f"{best['participants']:.0f} participants with {best['blocks']:.0f} blocks (about {best['trials']:.0f} trials) each find {aim} with power {best['power']:.2f}.")
+    page.findings.append(
+        f"{best['participants']:.0f} participants with {best['blocks']:.0f} blocks (about {best['trials']:.0f} "
+        f"trials) each find {aim} with power {best['power']:.2f}."
+    )
     return settings.changed(blocks=int(best["blocks"]))

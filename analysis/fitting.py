@@ -39,7 +39,11 @@ class Options:
     keep: bool = True
 
     def __post_init__(self) -> None:
-        allowed = {"likelihood": (None, "position", "first-passage"), "effort": EFFORTS, "loss": ("likelihood", "zero-one")}
+        allowed = {
+            "likelihood": (None, "position", "first-passage"),
+            "effort": EFFORTS,
+            "loss": ("likelihood", "zero-one"),
+        }
         for name, choices in allowed.items():
             if getattr(self, name) not in choices:
                 raise ChoicelabError(f"--{name} must be one of {', '.join(filter(None, choices))}.")
@@ -51,7 +55,9 @@ def likelihood_for(trials: pd.DataFrame, options: Options) -> str:
     if trials["task"].iloc[0] == "clicks":
         return "zero-one" if options.loss == "zero-one" else "choice"
     if options.likelihood == "first-passage" and not has_paths(trials):
-        raise ChoicelabError("The first-passage likelihood needs the canoe's paths, which these files lack. Use position.")
+        raise ChoicelabError(
+            "The first-passage likelihood needs the canoe's paths, which these files lack. Use position."
+        )
     return options.likelihood or ("first-passage" if has_paths(trials) and not options.as_published else "position")
 
 
@@ -152,14 +158,19 @@ def _held_out(task: str, units: list[pd.DataFrame], whole: list[Any], models: li
     for trials, problem in zip(units, whole):
         blocks = trials["block"].unique()
         if len(blocks) < 2:
-            raise ChoicelabError(f"--held-out needs two blocks or more; participant {trials['participant'].iloc[0]} has one.")
+            raise ChoicelabError(
+                f"--held-out needs two blocks or more; participant {trials['participant'].iloc[0]} has one."
+            )
         kept = trials["block"].isin(blocks[: -math.ceil(len(blocks) * _HELD_OUT_SHARE)])
         earlier.append(problem_of(trials[kept], problem.likelihood, options, problem.fixed))
     scores = []
     for problem, part, found in zip(whole, earlier, solve_all(task, earlier, models, options)):
         # A share of exactly 0 would make one later anticipation impossible. The term is the same for every model.
         shares = {p.name: 0.5 for p in ANTICIPATION}
-        values = {name: fit.values | {k: np.clip(fit.values.get(k, 0), 0.005, 0.995) for k in shares} for name, fit in found.items()}
+        values = {
+            name: fit.values | {k: np.clip(fit.values.get(k, 0), 0.005, 0.995) for k in shares}
+            for name, fit in found.items()
+        }
         scores.append({m.name: problem.nll(m, values[m.name]) - part.nll(m, values[m.name]) for m in models})
     return scores
 
@@ -181,7 +192,10 @@ def _fit_task(task: str, trials: pd.DataFrame, options: Options, notes: list[str
     for key, unit in units_of(trials, options.by).items():
         answered = len(usable(unit)) if task == "clicks" else (unit["ended_by"] != "timeout").sum()
         if answered <= (needed := max(len(model.parameters) for model in models) + 5):
-            notes.append(f"Participant {', '.join(map(str, key))} is not fitted in task {task}: {answered} usable trials, and the models need over {needed}.")
+            notes.append(
+                f"Participant {', '.join(map(str, key))} is not fitted in task {task}: {answered} usable trials, "
+                f"and the models need over {needed}."
+            )
             continue
         units[key] = unit
         problems.append(problem_of(unit, likelihood, options, fixed))
@@ -191,7 +205,11 @@ def _fit_task(task: str, trials: pd.DataFrame, options: Options, notes: list[str
     for i, (key, problem) in enumerate(zip(units, problems)):
         for model in models:
             best, free, n = found[i][model.name], problem.free(model), problem.n_trials
-            edge = {p.name: min(best.values[p.name] - p.low, p.high - best.values[p.name]) < 1e-3 * (p.fine or p.high - p.low) for p in free}
+            edge = {
+                p.name: min(best.values[p.name] - p.low, p.high - best.values[p.name])
+                < 1e-3 * (p.fine or p.high - p.low)
+                for p in free
+            }
             rows.append(
                 {"task": task, "participant": key[0]}
                 | ({"by": options.by, "level": key[1]} if options.by else {})
@@ -227,7 +245,23 @@ def fit(trials: pd.DataFrame, models: str | Iterable[Any] | None = None, **choic
         if not fixed_for(every_model, {name: value}):
             raise ChoicelabError(f"None of the models has a parameter {name!r} to fix.")
     rows = [row for task, part in trials.groupby("task") for row in _fit_task(str(task), part, options, notes)]
-    fits = pd.DataFrame(rows, columns=None if rows else ["task", "participant", "model", "likelihood", "n_trials", "n_parameters", "nll", "aic", "bic", "estimates"])
+    fits = pd.DataFrame(
+        rows,
+        columns=None
+        if rows
+        else [
+            "task",
+            "participant",
+            "model",
+            "likelihood",
+            "n_trials",
+            "n_parameters",
+            "nll",
+            "aic",
+            "bic",
+            "estimates",
+        ],
+    )
     fits.attrs["notes"] = notes
     return fits
 
@@ -236,8 +270,11 @@ def parameters(fits: pd.DataFrame) -> pd.DataFrame:
     """parameters.csv: a row an estimate, with its standard error and 95% limits where they were computed."""
     keys = [name for name in ("task", "participant", "by", "level", "model") if name in fits]
     rows = [
-        [*(row[key] for key in keys), name, value, row["at_bound"].get(name, False), name not in row["at_bound"]]
-        + list(row["intervals"].get(name, [np.nan] * 3))
+        [
+            *(row[key] for key in keys),
+            *(name, value, row["at_bound"].get(name, False), name not in row["at_bound"]),
+            *row["intervals"].get(name, [np.nan] * 3),
+        ]
         for row in fits.to_dict("records")
         for name, value in row["estimates"].items()
     ]
@@ -263,7 +300,9 @@ def negative_log_likelihood(
     problem = problem_of(trials, likelihood_for(trials, options), options, values)
     wanted = [p.name for p in problem.all_parameters(found[0])]
     if set(wanted) != set(values):
-        raise ChoicelabError(f"{found[0].name} takes {', '.join(wanted)}. Check {', '.join(set(wanted) ^ set(values))}.")
+        raise ChoicelabError(
+            f"{found[0].name} takes {', '.join(wanted)}. Check {', '.join(set(wanted) ^ set(values))}."
+        )
     for p in problem.all_parameters(found[0]):
         if p.name.endswith("_window") or p.name.startswith("detection_"):
             expand({p.name: values[p.name]}, [p], found[0].name)  # these index arrays

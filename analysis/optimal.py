@@ -23,8 +23,12 @@ _BANK_CLICKS = 10_000_000
 def _own_policy(economy: Economy, values: Mapping[str, float]) -> Performance:
     shape, detecting = ("height", "asymptote", "scale", "shape"), ("detection_height", "detection_deadline")
     known = [*detecting, *(name + end for name in shape for end in ("", "_easy", "_hard"))]
-    halves = [{n: v for n in shape if (v := values.get(f"{n}_{c}", values.get(n))) is not None} for c in ("easy", "hard")]
-    valid = all(0 <= v < math.inf or "asymptote" in name for name, v in values.items()) and all(h.get("scale", 1) for h in halves)
+    halves = [
+        {n: v for n in shape if (v := values.get(f"{n}_{c}", values.get(n))) is not None} for c in ("easy", "hard")
+    ]
+    valid = all(0 <= v < math.inf or "asymptote" in name for name, v in values.items()) and all(
+        h.get("scale", 1) for h in halves
+    )
     if set(values) - set(known) or not valid or not all("height" in half for half in halves):
         raise ChoicelabError(f"A policy needs a height in both conditions, and takes positive {', '.join(known)}.")
     if set(detecting) & set(values):
@@ -51,7 +55,9 @@ def benchmark_for(task: str, design: str) -> tuple[dict[str, float], float]:
     """The best constant threshold of each condition, and the best rate of any policy, at the stated delay."""
     economy = Economy(settings_of_design(task, design), NONDECISION_S)
     heights = economy.best_constant().values
-    return {c: heights.get(f"height_{c}", heights.get("height", 0)) for c in ("easy", "hard")}, economy.best_of_all().rate
+    return {
+        c: heights.get(f"height_{c}", heights.get("height", 0)) for c in ("easy", "hard")
+    }, economy.best_of_all().rate
 
 
 def bank_for(settings: ClicksSettings, high: float, low: float, hazard: float, seed: int, most: int = 200_000) -> Bank:

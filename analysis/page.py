@@ -57,7 +57,11 @@ def band(axes: Any, data: pd.DataFrame, x: Any, y: str, **style: Any) -> None:
 
 def binned(values: pd.Series, bins: int) -> pd.Series:
     """Each value replaced by the mean of its quantile."""
-    return values if values.nunique() <= bins else values.groupby(pd.qcut(values, bins, labels=False, duplicates="drop")).transform("mean")
+    return (
+        values
+        if values.nunique() <= bins
+        else values.groupby(pd.qcut(values, bins, labels=False, duplicates="drop")).transform("mean")
+    )
 
 
 class Page:

@@ -57,6 +57,8 @@ class Problem(ABC):
     def guess(self, model: Any, simpler: Mapping[str, float]) -> Values:
         """The model's values that come closest to a simpler model's fit."""
         return {
-            p.name: float(np.clip(simpler.get(p.name, np.mean(p.usual) if p.neutral is None else p.neutral), p.low, p.high))
+            p.name: float(
+                np.clip(simpler.get(p.name, np.mean(p.usual) if p.neutral is None else p.neutral), p.low, p.high)
+            )
             for p in self.all_parameters(model)
         }

@@ -22,7 +22,9 @@ def quality(trials: pd.DataFrame) -> pd.DataFrame:
         counts = {"timeouts": (own["ended_by"] == "timeout").sum()}
         counts |= {"too_early": (own["ended_by"] == "early").sum()} if own["task"].iloc[0] == "clicks" else {}
         counts |= {name: (own[name] > 0).sum() for name in FAULTS if name in trials and trials[name].notna().any()}
-        flags = [FAULTS.get(name, name.replace("_", " ")) for name, n in counts.items() if n > _FLAGGED_SHARE * len(own)]
+        flags = [
+            FAULTS.get(name, name.replace("_", " ")) for name, n in counts.items() if n > _FLAGGED_SHARE * len(own)
+        ]
         keyed, easy = own.loc[own["ended_by"] == "key", "choice"].dropna(), _easy(own)
         if len(keyed) >= 20 and keyed.value_counts(normalize=True).max() > _ONE_KEY_SHARE:
             flags.append("one key")

@@ -90,6 +90,10 @@ def parameter_recovery(pairs: pd.DataFrame) -> pd.DataFrame:
         covered = own["true"].between(own["low"], own["high"]).mean() if own["low"].notna().all() else np.nan
         rows.append(
             {"model": model, "parameter": name, "bias": error.mean(), "rmse": np.sqrt((error**2).mean())}
-            | {"correlation": r, "coverage": covered, "identified": ("yes" if r >= IDENTIFIED_R else "no") if varied else ""}
+            | {
+                "correlation": r,
+                "coverage": covered,
+                "identified": ("yes" if r >= IDENTIFIED_R else "no") if varied else "",
+            }
         )
     return pd.DataFrame(rows)

@@ -15,7 +15,9 @@ _FEWEST_FOR_MIXED = 3
 
 def since_swap(trials: pd.DataFrame) -> pd.Series:
     """Seconds from the last swap to the sound's end; NaN where there was none or none was recorded."""
-    return trials["duration"] - trials["swap_times"].map(lambda t: t[-1] if len(t) else np.nan, na_action="ignore").astype(float)
+    return trials["duration"] - trials["swap_times"].map(
+        lambda t: t[-1] if len(t) else np.nan, na_action="ignore"
+    ).astype(float)
 
 
 def variables(trials: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +40,12 @@ def _default_terms(data: pd.DataFrame) -> str:
     if data["task"].iloc[0] != "clicks":
         return " * ".join(filter(varies, ["block", "hard"])) or "1"
     swapped = (data["since_swap"] < data["duration"]).any()
-    return " + ".join(filter(varies, ["duration", "log_since_swap" if swapped else "click_difference", "snr", "hazard_rate"])) or "1"
+    return (
+        " + ".join(
+            filter(varies, ["duration", "log_since_swap" if swapped else "click_difference", "snr", "hazard_rate"])
+        )
+        or "1"
+    )
 
 
 def _varying(design: np.ndarray, people: np.ndarray) -> list[int]:
@@ -114,7 +121,11 @@ def regression(data: pd.DataFrame, formula: str, as_published: bool = False) -> 
             df[[i for i in within if i not in random]] = len(y) - count * len(random) - len(within) + len(random)
             estimate, se = _mixed(y, design.to_numpy(), people, random)
             method = "mixed, by participant: " + " + ".join(design.columns[random]).replace("Intercept", "1")
-    table = {"task": data["task"].iloc[0], "outcome": outcome.columns[0], "term": design.columns.str.replace("Intercept", "intercept")}
+    table = {
+        "task": data["task"].iloc[0],
+        "outcome": outcome.columns[0],
+        "term": design.columns.str.replace("Intercept", "intercept"),
+    }
     table |= {"estimate": estimate, "se": se, "df": df, "p": 2 * stdtr(df, -np.abs(estimate / se))}
     return pd.DataFrame(table | {"n_trials": len(y), "method": method})
 

@@ -38,7 +38,9 @@ def write_provenance(out: Path, command: str, options: dict[str, Any], inputs: d
         return value.model_dump() if hasattr(value, "model_dump") else getattr(value, "name", str(value))
 
     paths = ("out", "config", "path", "study", "models", "model")
-    options = {k: ",".join(Path(p).name for p in str(v).split(",")) if k in paths and v else v for k, v in options.items()}
+    options = {
+        k: ",".join(Path(p).name for p in str(v).split(",")) if k in paths and v else v for k, v in options.items()
+    }
     hashes = [{"file": Path(path).name, "sha256": sha} for path, sha in (inputs or {}).items()]
     record = {"command": command, "at": now(), "software": software(), "options": options, "inputs": hashes}
     out.mkdir(parents=True, exist_ok=True)

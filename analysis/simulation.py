@@ -16,7 +16,9 @@ from .optimal import NONDECISION_S
 STATED_RESPONSE = {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
 
 
-def simulated_trials(settings: Any, model: AnyModel, values: Mapping[str, float], seed: int, name: str = "1") -> pd.DataFrame:
+def simulated_trials(
+    settings: Any, model: AnyModel, values: Mapping[str, float], seed: int, name: str = "1"
+) -> pd.DataFrame:
     identity = Identity(name, settings.task, mode="simulated", seed=seed, session_id=f"id-{name}-{seed}")
     return frame_of_rows(play(settings.changed(practice_trials=0), model, values, identity))
 

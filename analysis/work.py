@@ -85,7 +85,9 @@ def spread(
     where = {} if _scheduler_in_use else {"backend": "threading" if small or len(waiting) < 3 else "loky"}
     finished = joblib.Parallel(jobs_at_once, return_as="generator_unordered", batch_size=1, **where)(waiting)
     quiet = not waiting or not sys.stderr.isatty()
-    for index, result in track(finished, label, len(waiting), console=Console(stderr=True), transient=True, disable=quiet):
+    for index, result in track(
+        finished, label, len(waiting), console=Console(stderr=True), transient=True, disable=quiet
+    ):
         results[index] = result
         if files:
             with suppress(OSError):

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
-
 from choicelab.models import jit
+from numba import njit
 
 RULES = ["none", "reward", "cross-reward", "accuracy", "accuracy-time", "rl"]
 SLOTS = ["sigma", "sigma_slope", "height", "asymptote", "scale", "shape"]
@@ -61,7 +60,9 @@ def plain_likelihood(model, history):
     rule = model.name.rpartition("-")[0] or "none"
     names = [p.name for p in model.parameters]
     places = {name: i for i, name in enumerate(names)}
-    index = np.array([[places.get(n, places.get(f"{n}_{c}", -1)) for n in SLOTS + RULE_SLOTS[rule]] for c in ("easy", "hard")])
+    index = np.array(
+        [[places.get(n, places.get(f"{n}_{c}", -1)) for n in SLOTS + RULE_SLOTS[rule]] for c in ("easy", "hard")]
+    )
     code, weibull = RULES.index(rule), model.name.endswith("weibull")
     return lambda x: _plain_nll(x, index, code, weibull, history.trials)
 

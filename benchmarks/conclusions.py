@@ -1,7 +1,6 @@
 """Whether default analyses reach the right conclusion about simulated people, in sessions of the default length."""
 
 import numpy as np
-
 from choicelab.analysis import fit, parameters
 from choicelab.analysis.bootstrap import shape_tests
 from choicelab.analysis.comparison import best_fits
@@ -20,25 +19,34 @@ def shapes(people=20):
             for likelihood in ("first-passage", "position"):
                 counts = confusion(fit(trials, names, likelihood=likelihood, keep=False), truth)
                 for name, right in zip(counts.index, np.diag(counts)):
-                    yield f"`{name}` recognised; {likelihood}; {share:.0%} of hard trials anticipated", f"{right} of {people}"
+                    yield (
+                        f"`{name}` recognised; {likelihood}; {share:.0%} of hard trials anticipated",
+                        f"{right} of {people}",
+                    )
 
 
 def wanderers(people=20):
     for share in (0, 0.25):
         given = {"anticipation_hard": share, "wander": 6}
-        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 2, given)
+        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 12, given)
         winners = best_fits(fit(trials, keep=False))["model"]
         fooled = [name for name in winners if MODELS[name].rule.uses_reward]
-        yield f"Random walk of 6 px a trial given a reward-learning model; {share:.0%} anticipated", f"{len(fooled)} of {people} {' '.join(fooled)}"
+        yield (
+            f"Random walk of 6 px a trial given a reward-learning model; {share:.0%} anticipated",
+            f"{len(fooled)} of {people} {' '.join(fooled)}",
+        )
 
 
 def bootstrap(people=30):
     cases = [("constant", {}), ("constant", {"anticipation_hard": 0.25, "wander": 6}), ("weibull", {})]
     for name, given in cases:
         count = people if name == "constant" else people // 3
-        trials, _ = simulate_study(load_settings("a"), [MODELS[name]], count, 3, given)
+        trials, _ = simulate_study(load_settings("a"), [MODELS[name]], count, 13, given)
         called = shape_tests(trials.assign(steps=None), Options(keep=False))["time_varying"].sum()
-        yield f"Without paths, `{name}` people{' who wander and anticipate' * bool(given)} called time-varying", f"{called} of {count}"
+        yield (
+            f"Without paths, `{name}` people{' who wander and anticipate' * bool(given)} called time-varying",
+            f"{called} of {count}",
+        )
 
 
 def coverage(people=40):
@@ -46,7 +54,10 @@ def coverage(people=40):
         trials, truth = simulate_study(load_settings("clicks"), [model], people, 4)
         pairs = parameters(fit(trials, [model], keep=False)).merge(truth, on=["participant", "parameter"])
         covered = pairs["true"].between(pairs["low"], pairs["high"]).groupby(pairs["parameter"], sort=False).mean()
-        yield f"`{model.name}`: 95% intervals that hold the true value, {people} people", ", ".join(f"{n} {c:.0%}" for n, c in covered.items())
+        yield (
+            f"`{model.name}`: 95% intervals that hold the true value, {people} people",
+            ", ".join(f"{n} {c:.0%}" for n, c in covered.items()),
+        )
 
 
 SECTIONS = {"shapes": shapes, "wanderers": wanderers, "bootstrap": bootstrap, "coverage": coverage}

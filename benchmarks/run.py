@@ -1,4 +1,4 @@
-"""Run every benchmark, or those named, and print a Markdown table for each: `uv run --group benchmark benchmarks/run.py`."""
+"""Run every benchmark, or those named, and print a Markdown table for each."""
 
 import importlib
 import sys

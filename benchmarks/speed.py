@@ -11,9 +11,6 @@ from pathlib import Path
 import baselines
 import numpy as np
 import pandas as pd
-from lab import COMMAND, write_settings
-from scipy.optimize import differential_evolution, minimize
-
 from choicelab.analysis import compare, fit, load, negative_log_likelihood
 from choicelab.analysis.canoe_problem import history_of
 from choicelab.analysis.clicks_problem import ClicksProblem
@@ -27,6 +24,8 @@ from choicelab.models.scoring import choice_nll
 from choicelab.models.walk import Walk
 from choicelab.records.importers import import_files
 from choicelab.stimuli.tasks import load_settings
+from lab import COMMAND, write_settings
+from scipy.optimize import differential_evolution, minimize
 
 TEN = [model for model in find_models("a") if "drift" not in model.name]
 SCRATCH = tempfile.TemporaryDirectory()
@@ -71,17 +70,35 @@ def canoe():
         middle = np.array([np.mean(p.usual) for p in model.parameters])
         assert abs(plain(middle) - ours(middle[:, None].copy()).sum()) < 1e-5
         runs = {
-            "SciPy, one candidate at a time": lambda: papers_budget(plain, bounds),  # noqa: B023
-            "SciPy, vectorised over our kernels": lambda: papers_budget(lambda x: ours(np.ascontiguousarray(x)).sum(0), bounds, vectorized=True, updating="deferred"),  # noqa: B023
+            "SciPy, one candidate at a time": lambda: papers_budget(plain, bounds),
+            "SciPy, vectorised over our kernels": lambda: papers_budget(
+                lambda x: ours(np.ascontiguousarray(x)).sum(0), bounds, vectorized=True, updating="deferred"
+            ),
         }
         for method, run in runs.items():
             result, cpu, wall = timed(run)
-            rows.append({"method": method, "participant": name, "model": model.name, "nll": result.fun, "cpu": cpu, "wall": wall})
+            rows.append(
+                {
+                    "method": method,
+                    "participant": name,
+                    "model": model.name,
+                    "nll": result.fun,
+                    "cpu": cpu,
+                    "wall": wall,
+                }
+            )
     fits, cpu, one = timed(lambda: fit(trials, TEN, keep=False, jobs=1))
-    yield "Ten models on the 26 people of A, one core", f"{cpu:.0f} s CPU, {one:.0f} s wall; gap {gaps(fits).mean():.2f}"
+    yield (
+        "Ten models on the 26 people of A, one core",
+        f"{cpu:.0f} s CPU, {one:.0f} s wall; gap {gaps(fits).mean():.2f}",
+    )
     for method, own in pd.DataFrame(rows).groupby("method"):
         total = 26 * own["cpu"].sum()
-        yield method, f"{total:.0f} s CPU, {26 * own['wall'].sum():.0f} s wall ({total / cpu:.1f} times ours); gap {gaps(own).mean():.1f}"
+        yield (
+            method,
+            f"{total:.0f} s CPU, {26 * own['wall'].sum():.0f} s wall ({total / cpu:.1f} times ours); gap "
+            f"{gaps(own).mean():.1f}",
+        )
     fit(trials.query("participant < '13'"), TEN, keep=False, effort="quick")
     two = timed(lambda: fit(trials, TEN, keep=False, jobs=2))[2]
     yield "The same on two cores, workers already started", f"{two:.0f} s wall, {one / two:.2f} times as fast"
@@ -94,26 +111,42 @@ def optimum():
             names = list(BEST.query("experiment == @task")["model"].unique())
             gap = gaps(fit(odd, names, keep=False, as_published=preparation != "default"), preparation)
             static = gap[gap.index.isin(["constant", "weibull", "single-weibull"])]
-            yield f"Gap in {task.upper()}, {preparation} preparation", f"mean {gap.mean():.2f}; models that do not learn: worst {static.max():.2f}"
+            yield (
+                f"Gap in {task.upper()}, {preparation} preparation",
+                f"mean {gap.mean():.2f}; models that do not learn: worst {static.max():.2f}",
+            )
 
 
 def seeds():
     table = pd.concat(compare(fit(published("a"), TEN, keep=False, seed=seed)).assign(seed=seed) for seed in range(5))
     for criterion, own in table.groupby("criterion"):
         wide = own.pivot(index="seed", columns="model", values="exceedance")
-        yield f"Winner by {criterion.upper()} on five seeds", ", ".join(f"{m} {p:.2f}" for m, p in zip(wide.idxmax(axis=1), wide.max(axis=1)))
+        yield (
+            f"Winner by {criterion.upper()} on five seeds",
+            ", ".join(f"{m} {p:.2f}" for m, p in zip(wide.idxmax(axis=1), wide.max(axis=1))),
+        )
 
 
 def passage():
     trials, truth = simulate_study(load_settings("a"), TEN, 3, 9)
     people = list(truth["participant"].unique()[-26:])
     trials = trials[trials["participant"].isin(people)]
-    position, (fits, _, wall) = (timed(lambda: fit(trials, TEN, keep=False, likelihood=name)) for name in ("position", "first-passage"))  # noqa: B023
+    position, (fits, _, wall) = (
+        timed(lambda: fit(trials, TEN, keep=False, likelihood=name)) for name in ("position", "first-passage")
+    )
     worse = 0
-    for (person, model), own in truth.query("participant in @people and parameter != 'wander'").groupby(["participant", "model"]):
-        true = negative_log_likelihood(trials.query("participant == @person"), model, dict(zip(own["parameter"], own["true"])))
+    for (person, model), own in truth.query("participant in @people and parameter != 'wander'").groupby(
+        ["participant", "model"]
+    ):
+        true = negative_log_likelihood(
+            trials.query("participant == @person"), model, dict(zip(own["parameter"], own["true"]))
+        )
         worse += fits.query("participant == @person and model == @model")["nll"].item() > true
-    yield "Ten models by first passage, 26 simulated people", f"{wall:.0f} s wall, {wall / position[2]:.1f} times their position fits; {worse} fits worse than the true parameters"
+    yield (
+        "Ten models by first passage, 26 simulated people",
+        f"{wall:.0f} s wall, {wall / position[2]:.1f} times their position fits; {worse} fits worse than the "
+        "true parameters",
+    )
 
 
 def clicks():
@@ -124,26 +157,52 @@ def clicks():
         return baselines.particles(rng, *bank.trains.arrays, bank.kappa, abs(x[0]), abs(x[1]), x[2])
 
     sampled([1.0, 1.0, 0.0]), observer.attentive(bank.trains, true)
-    (rough, slow, _), (exact, fast, _) = timed(lambda: sampled([1.0, 1.0, 0.0])), timed(lambda: [observer.attentive(bank.trains, true) for _ in range(10)][0])
+    (rough, slow, _), (exact, fast, _) = (
+        timed(lambda: sampled([1.0, 1.0, 0.0])),
+        timed(lambda: [observer.attentive(bank.trains, true) for _ in range(10)].pop()),
+    )
     widths, clicks_density._WIDTHS = clicks_density._WIDTHS, (16.0,)
     error = np.abs(exact - observer.attentive(bank.trains, true)).max()
     clicks_density._WIDTHS = widths
-    yield "Nonlinear likelihood, 2 s at 20 and 5 Hz", f"{fast * 100:.1f} µs a trial, within {error:.0e} of its widest window; particles {slow * 1000:.0f} µs ({10 * slow / fast:.0f} times), off by up to {np.abs(rough - exact).max():.2f}"
+    yield (
+        "Nonlinear likelihood, 2 s at 20 and 5 Hz",
+        f"{fast * 100:.1f} µs a trial, within {error:.0e} of its widest window; particles {slow * 1000:.0f} µs "
+        f"({10 * slow / fast:.0f} times), off by up to {np.abs(rough - exact).max():.2f}",
+    )
     right = rng.random(1000) < with_lapse(exact, 0.05)
     problem = ClicksProblem(bank.trains, right, "choice", {})
     ours, fast, _ = timed(lambda: problem.solve(observer, "standard", 0, []))
-    theirs, slow, _ = timed(lambda: minimize(lambda x: choice_nll(with_lapse(sampled(x), min(abs(x[3]), 1)), right), [1.25, 1.1, 0.05, 0.06], method="Nelder-Mead", options={"maxfev": 300}))
-    reached = problem.nll(observer, dict(zip(true, theirs.x)) | {n: abs(v) for n, v in zip(true, theirs.x) if n != "bias"})
-    yield "Full nonlinear fit of 1,000 trials", f"{fast:.2f} s CPU; Nelder-Mead over particles, stopped at {theirs.nfev} evaluations, {slow:.0f} s ({slow / fast:.0f} times) and {reached - ours.nll:.2f} nats worse"
+    theirs, slow, _ = timed(
+        lambda: minimize(
+            lambda x: choice_nll(with_lapse(sampled(x), min(abs(x[3]), 1)), right),
+            [1.25, 1.1, 0.05, 0.06],
+            method="Nelder-Mead",
+            options={"maxfev": 300},
+        )
+    )
+    reached = problem.nll(
+        observer, dict(zip(true, theirs.x)) | {n: abs(v) for n, v in zip(true, theirs.x) if n != "bias"}
+    )
+    yield (
+        "Full nonlinear fit of 1,000 trials",
+        f"{fast:.2f} s CPU; Nelder-Mead over particles, stopped at {theirs.nfev} evaluations, {slow:.0f} s "
+        f"({slow / fast:.0f} times) and {reached - ours.nll:.2f} nats worse",
+    )
 
 
 def optimal():
     economy, rng = Economy(load_settings("a"), 0), np.random.default_rng(0)
     economy.best_weibull(), baselines.sampled_rate(np.ones(8), rng)
     ours, fast, _ = timed(economy.best_weibull)
-    theirs, slow, _ = timed(lambda: papers_budget(baselines.sampled_rate, [(0, 300), (-100, 200), (0.1, 20), (1, 20)] * 2, args=(rng,)))
+    theirs, slow, _ = timed(
+        lambda: papers_budget(baselines.sampled_rate, [(0, 300), (-100, 200), (0.1, 20), (1, 20)] * 2, args=(rng,))
+    )
     rate = economy.assess("", {}, weibull(*theirs.x[:4]), weibull(*theirs.x[4:])).rate
-    yield "Best Weibull thresholds of A", f"{fast:.2f} s CPU for {ours.rate:.3f} coins/s; the paper's way {slow:.0f} s ({slow / fast:.0f} times) for {rate:.3f}"
+    yield (
+        "Best Weibull thresholds of A",
+        f"{fast:.2f} s CPU for {ours.rate:.3f} coins/s; the paper's way {slow:.0f} s ({slow / fast:.0f} times) "
+        f"for {rate:.3f}",
+    )
 
 
 def bads():
@@ -152,17 +211,32 @@ def bads():
     trials = published("a").query("participant == '1'")
     for model in (TEN[1], TEN[3], TEN[8]):
         low, high = (np.array([getattr(p, end) for p in model.parameters], float) for end in ("low", "high"))
-        plain, options = baselines.plain_likelihood(model, history_of(trials)), {"display": "off", "random_seed": 0, "max_fun_evals": 600}
-        result, cpu, _ = timed(BADS(plain, (low + high) / 2, low, high, low + (high - low) / 10, high - (high - low) / 10, options=options).optimize)
-        ours, fast, _ = timed(lambda: fit(trials, [model], keep=False, jobs=1))  # noqa: B023
-        yield f"PyBADS, 600 evaluations, `{model.name}`", f"{cpu:.0f} s CPU against our {fast:.2f} s, and {result['fval'] - ours['nll'].item():.1f} nats worse"
+        plain, options = (
+            baselines.plain_likelihood(model, history_of(trials)),
+            {"display": "off", "random_seed": 0, "max_fun_evals": 600},
+        )
+        result, cpu, _ = timed(
+            BADS(
+                plain, (low + high) / 2, low, high, low + (high - low) / 10, high - (high - low) / 10, options=options
+            ).optimize
+        )
+        ours, fast, _ = timed(lambda: fit(trials, [model], keep=False, jobs=1))
+        yield (
+            f"PyBADS, 600 evaluations, `{model.name}`",
+            f"{cpu:.0f} s CPU against our {fast:.2f} s, and {result['fval'] - ours['nll'].item():.1f} nats worse",
+        )
 
 
 def _run(*command):
     """Wall seconds and peak MB of a command, with no fits kept from before."""
     with tempfile.TemporaryDirectory() as kept:
         started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | {"CHOICELAB_CACHE": kept}, cwd=SCRATCH.name)
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdout=subprocess.DEVNULL,
+            env=os.environ | {"CHOICELAB_CACHE": kept},
+            cwd=SCRATCH.name,
+        )
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     return time.perf_counter() - started, usage.ru_maxrss / 1000
@@ -173,16 +247,42 @@ def commands():
     yield "`import numba, pandas`", f"{bare:.2f} s"
     yield "`--help`", f"{min(_run(*COMMAND, '--help')[0] for _ in range(3)) / bare:.2f} times that"
     yield "`import a`, 8,803 trials", f"{_run(*COMMAND, 'import', 'a', published_file('a'), '--out', 'real')[0]:.1f} s"
-    sizes = {"1 person": (1, 40), "3 people": (3, 40), "30 people": (30, 40), "1 person, ten times the trials": (1, 400)}
+    sizes = {
+        "1 person": (1, 40),
+        "3 people": (3, 40),
+        "30 people": (30, 40),
+        "1 person, ten times the trials": (1, 400),
+    }
     for number, (size, (people, blocks)) in enumerate(sizes.items()):
         config = write_settings(Path(SCRATCH.name) / "size.toml", blocks=blocks)
-        made, _ = _run(*COMMAND, "simulate", "a", "--model", "weibull", "--participants", people, "--config", config, "--out", number, "--seed", 1)
-        read = timed(lambda: load(Path(SCRATCH.name) / str(number)))[2]  # noqa: B023
+        made, _ = _run(
+            *COMMAND,
+            "simulate",
+            "a",
+            "--model",
+            "weibull",
+            "--participants",
+            people,
+            "--config",
+            config,
+            "--out",
+            number,
+            "--seed",
+            1,
+        )
+        read = timed(lambda: load(Path(SCRATCH.name) / str(number)))[2]
         fitted, memory = _run(*COMMAND, "fit", number, "--out", "out", "--likelihood", "position")
-        yield size, f"`simulate` {made:.1f} s; `load` {read:.2f} s; `fit` by position {fitted:.1f} s, {memory:.0f} MB in the largest process"
+        yield (
+            size,
+            f"`simulate` {made:.1f} s; `load` {read:.2f} s; `fit` by position {fitted:.1f} s, {memory:.0f} MB in "
+            "the largest process",
+        )
     for likelihood, source in (("position", "real/sub-1_ses-1_task-a_beh.csv"), ("first-passage", "0")):
         seconds = _run(*COMMAND, "fit", source, "--out", "out")[0]
-        yield f"Default `fit` of one person ({likelihood})", f"{seconds:.1f} s, {seconds / bare:.1f} times the bare import"
+        yield (
+            f"Default `fit` of one person ({likelihood})",
+            f"{seconds:.1f} s, {seconds / bare:.1f} times the bare import",
+        )
     yield "Default `analyze` of one simulated person", f"{_run(*COMMAND, 'analyze', '0', '--out', 'out')[0]:.0f} s"
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import lab
 import numpy as np
-
 from choicelab.experiments.protocols import Response, protocol_for
 from choicelab.experiments.session import stored_session
 from choicelab.records.session_csv import stored_rows
@@ -25,19 +24,29 @@ def spread_ms(errors):
 def keys():
     for backend in ["x11"] + ["ptb"] * (os.geteuid() == 0):
         settings = lab.BRISK_CANOE | {"blocks": 1, "block_s": 35, "rig": {"keyboard": backend}}
-        with tempfile.TemporaryDirectory() as folder, lab.display() as screen, lab.session(Path(folder), screen, "b", settings, *REAL) as live:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            lab.display() as screen,
+            lab.session(Path(folder), screen, "b", settings, *REAL) as live,
+        ):
             answers, rows = lab.answer_canoe(live, np.random.default_rng(0).uniform(0.1, 0.4, 50)), live.rows
             yield f"Key time against when it was sent to xdotool, `{backend}`", spread_ms(lab.key_errors(live, answers))
             if backend == "x11":
                 yield "Canoe onset against its schedule, at 60 Hz", spread_ms(rows["onset"] - rows["scheduled_onset"])
-                yield "Serial marker's arrival against the flip", spread_ms(answers["marker"] - rows["onset"] - live.about["runs"][0]["clock_zero"])
+                yield (
+                    "Serial marker's arrival against the flip",
+                    spread_ms(answers["marker"] - rows["onset"] - live.about["runs"][0]["clock_zero"]),
+                )
 
 
 def sound():
     settings = lab.BRISK | {"blocks": 1, "trials_per_block": 20, "max_duration_s": 1.0, "ear_checks": 0}
     with tempfile.TemporaryDirectory() as name, lab.display() as screen, lab.null_sink() as (sink, _):
         folder = Path(name)
-        with lab.recording(sink, folder / "sound") as heard, lab.session(folder, screen | sink, "clicks", settings, "--agent", "linear") as live:
+        with (
+            lab.recording(sink, folder / "sound") as heard,
+            lab.session(folder, screen | sink, "clicks", settings, "--agent", "linear") as live,
+        ):
             live.finish(None)
             rows = live.rows
             found = lab.locate_trials(heard(), rows, live.about["runs"][0]["audio"]["volume"])
@@ -50,10 +59,20 @@ def sound():
 def _kill_often(task, count, seed):
     """Kill and resume one session. A trial is finished once the next one's fixation marker has been seen."""
     rng, finished, lost = np.random.default_rng(seed), 0, 0
-    quick = {"fixation_s": 0.05, "feedback_s": 0.05, "blank_s": 0, "error_wait_easy_s": 0, "step_s": 0.05, "deadline_s": 0.1, "cue_s": 0.05 * (task == "a")}
+    quick = {
+        "fixation_s": 0.05,
+        "feedback_s": 0.05,
+        "blank_s": 0,
+        "error_wait_easy_s": 0,
+        "step_s": 0.05,
+        "deadline_s": 0.1,
+        "cue_s": 0.05 * (task == "a"),
+    }
     with tempfile.TemporaryDirectory() as folder, lab.display("640x480") as screen:
         for number in range(count):
-            with lab.session(Path(folder), screen, task, quick | {"blocks": 1000, "block_s": 2}, *REAL, *["--resume"] * bool(number)) as live:
+            with lab.session(
+                Path(folder), screen, task, quick | {"blocks": 1000, "block_s": 2}, *REAL, *["--resume"] * bool(number)
+            ) as live:
                 if number % 8 == 7:
                     time.sleep(rng.uniform(2, 8))  # while it starts and rewrites its file
                 else:
@@ -74,7 +93,10 @@ def _kill_often(task, count, seed):
 def kills(each=50):
     with ThreadPoolExecutor(4) as pool:
         trials, lost = np.sum(list(pool.map(_kill_often, "abab", [each] * 4, range(4))), axis=0)
-    yield f"{4 * each} kills at random moments, each followed by `--resume`", f"{lost} of {trials} trials lost or unlike an unbroken session's"
+    yield (
+        f"{4 * each} kills at random moments, each followed by `--resume`",
+        f"{lost} of {trials} trials lost or unlike an unbroken session's",
+    )
 
 
 SECTIONS = {"keys": keys, "sound": sound, "kills": kills}

@@ -49,7 +49,9 @@ def design(
     snr: Annotated[float | None, typer.Option(min=0.01, help="Clicks: find the rates with this S.")] = None,
     accuracy: Annotated[float | None, typer.Option(help="Clicks: find the rates with this accuracy.")] = None,
     kappa: Annotated[float, typer.Option(min=0.05, max=8, help="Clicks: log(high/low) for those rates.")] = math.log(4),
-    probes: Annotated[bool, typer.Option("--probes", help="Clicks: find trials that tell the observers apart.")] = False,
+    probes: Annotated[
+        bool, typer.Option("--probes", help="Clicks: find trials that tell the observers apart.")
+    ] = False,
     sigma: Sigma = 1.0,
     model: Annotated[str | None, typer.Option(help="Find the study's size, if people follow this model.")] = None,
     models: Annotated[str | None, typer.Option(help="Its rivals; by default the usual set.")] = None,
@@ -74,7 +76,9 @@ def design(
     if (snr is not None and accuracy is not None) or (effect and not model):
         raise ChoicelabError("Give --snr or --accuracy but not both, and with --effect the --model that people follow.")
     if not (wants_rates or probes or model):
-        raise ChoicelabError("Ask a question: --model MODEL for a study's size or, for clicks, --snr, --accuracy or --probes.")
+        raise ChoicelabError(
+            "Ask a question: --model MODEL for a study's size or, for clicks, --snr, --accuracy or --probes."
+        )
     page = Page(f"Design: {TASKS[task]}", out)
     if wants_rates:
         settings = questions.choose_rates(page, settings, kappa, snr, accuracy, sigma, seed)
@@ -83,7 +87,9 @@ def design(
     if model:
         true = find_model(task, model)
         options = Options([*find_models(task, models), true], effort=effort, seed=seed)
-        settings = questions.choose_size(page, settings, questions.PowerQuestion(true, assignments(values), effect, power, pool, options))
+        settings = questions.choose_size(
+            page, settings, questions.PowerQuestion(true, assignments(values), effect, power, pool, options)
+        )
     print(*page.findings, f"Report: {page.save()}", f"Settings: {out / 'settings.toml'}", sep="\n")
     (out / "settings.toml").write_text(settings.toml(), encoding="utf-8")
     write_provenance(out, "design", context.params | {"settings": settings})
@@ -108,14 +114,16 @@ def recover(
     from ..analysis.fitting import Options
     from ..analysis.report.recovery import recover as run_recovery
     from ..analysis.results import write_provenance
-    from ..records.tables import hashes
     from ..analysis.work import cluster
+    from ..records.tables import hashes
     from ..stimuli.tasks import load_settings
 
     settings, options = load_settings(task, config), Options(models, likelihood, effort=effort, seed=seed)
     with cluster(scheduler):
         findings = run_recovery(settings, participants, out, options, assignments(values), study)
-    write_provenance(out, "recover", context.params | {"settings": settings}, hashes([study / "parameters.csv"] if study else []))
+    write_provenance(
+        out, "recover", context.params | {"settings": settings}, hashes([study / "parameters.csv"] if study else [])
+    )
     print(*findings, f"Report: {out / 'report.html'}", sep="\n")
 
 

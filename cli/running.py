@@ -71,7 +71,7 @@ def launch() -> None:
     problem, chosen = "", {}
     while True:
         try:
-            if not (chosen := ask_for_session(problem, chosen)):
+            if not (chosen := ask_for_session(problem, chosen or {})):
                 return
             return run(**chosen)
         except ChoicelabError as error:

@@ -30,7 +30,7 @@ def assignments(items: Iterable[str] | None) -> dict[str, float]:
         raise ChoicelabError(f"Write each parameter as NAME=VALUE, such as lapse=0.02, not {items}.") from None
 
 
-def selection(include: list[str] | None, exclude: list[str] | None) -> dict[str, list[str]]:
+def selection(include: list[str] | None, exclude: list[str] | None) -> dict[str, Any]:
     named = {"include": include, "exclude": exclude}
     return {key: [name for item in items or [] for name in item.split(",") if name] for key, items in named.items()}
 

@@ -85,7 +85,9 @@ def simulated_people(
     return people
 
 
-def simulate(settings: Any, model: AnyModel, count: int, out: Path, seed: int, given: Mapping[str, float]) -> list[Path]:
+def simulate(
+    settings: Any, model: AnyModel, count: int, out: Path, seed: int, given: Mapping[str, float]
+) -> list[Path]:
     people = simulated_people(settings, model, count, seed, given)
     for identity, _ in people:
         SessionFile(out, identity, settings).check_free()

@@ -80,7 +80,9 @@ class Protocol(ABC):
 
     def score(self, plan: Plan, response: Response) -> Row:
         row = self.constant | {"trial": plan.trial, "block": plan.block, "practice": int(plan.block == 0)}
-        row |= {"correct_side": side_name(plan.stimulus.correct_right)} | self._judge(plan, response) | response.measured
+        row |= (
+            {"correct_side": side_name(plan.stimulus.correct_right)} | self._judge(plan, response) | response.measured
+        )
         self._count(row)
         row["total"] = self.total
         return row

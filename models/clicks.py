@@ -38,7 +38,9 @@ class Trains:
         trial, duration = np.repeat(np.arange(len(counts)), counts.sum(axis=1)), np.array(duration, dtype=float)
         order = np.lexsort((times, trial))
         first = np.concatenate([[0], counts.sum(axis=1).cumsum()])
-        return cls(first, np.minimum(times[order], duration[trial]), sides[order], duration, np.full(len(counts), kappa))
+        return cls(
+            first, np.minimum(times[order], duration[trial]), sides[order], duration, np.full(len(counts), kappa)
+        )
 
     def join(self, other: "Trains") -> "Trains":
         first = np.concatenate([self.first, self.first[-1] + other.first[1:]])
@@ -184,7 +186,11 @@ _ADAPTATION = (
     Parameter("accumulator_noise", 0, 30, (0.3, 1), fine=1, neutral=0),
     Parameter("initial_noise", 0, 30, (0.3, 1), fine=1, neutral=0),
 )
-_NONLINEAR = (Parameter("discount", 0, 50, (0.5, 2), fine=0.1), Parameter("sigma", 0.05, 10, (0.7, 1.5), fine=0.1), _BIAS)
+_NONLINEAR = (
+    Parameter("discount", 0, 50, (0.5, 2), fine=0.1),
+    Parameter("sigma", 0.05, 10, (0.7, 1.5), fine=0.1),
+    _BIAS,
+)
 OBSERVERS = {
     observer.name: observer
     for observer in (
@@ -220,6 +226,8 @@ def choice_probability(
     if not all(0 <= t <= duration + 1e-6 for t in (*left, *right)):
         raise ChoicelabError(f"Click times must lie between 0 and the duration, {duration} s.")
     if not (kappa > 0 and sigma >= 0 and 0 <= lapse <= 1 and (discount >= 0 or model != "nonlinear")):
-        raise ChoicelabError("kappa must be positive, lapse from 0 to 1, and sigma and a nonlinear discount at least 0.")
+        raise ChoicelabError(
+            "kappa must be positive, lapse from 0 to 1, and sigma and a nonlinear discount at least 0."
+        )
     values = {"discount": discount, "sigma": sigma, "noise": sigma / kappa, "bias": bias, "lapse": lapse} | adaptation
     return float(OBSERVERS[model].probability(Trains.of([left], [right], [duration], float(kappa)), values)[0])

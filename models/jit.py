@@ -49,7 +49,8 @@ def clip(x: float, low: float, high: float) -> float:
 
 _ROUNDER = 1.5 * 2.0**52
 _LOG_2 = math.log(2)
-_EXP_TERMS = tuple(np.polynomial.Chebyshev.interpolate(np.exp, 9, [-0.35, 0.35]).convert(kind=np.polynomial.Polynomial))
+_EXP_SERIES: Any = np.polynomial.Chebyshev.interpolate(np.exp, 9, [-0.35, 0.35])
+_EXP_TERMS = tuple(_EXP_SERIES.convert(kind=np.polynomial.Polynomial))
 
 
 @inline

@@ -66,9 +66,10 @@ def _reach(g: _Geometry, curve: np.ndarray, since: float, n: int, away: int, out
 
 @kernel
 def _outcomes(policies: np.ndarray, p: float, g: _Geometry) -> np.ndarray:
-    """(accuracy, mean time) × policies, each (height, asymptote, scale, shape, other height, detection height, deadline).
+    """(accuracy, mean time) × policies.
 
-    The Weibull threshold holds once the canoe has reached the detection height, and the other height after the deadline.
+    A policy is (height, asymptote, scale, shape, other height, detection height, deadline). The Weibull threshold
+    holds once the canoe has reached the detection height, and the other height after the deadline.
     """
     result, size = np.zeros((2, len(policies))), 2 * g.steps + 3
     curves = np.empty((3, round(g.steps * g.step_s / g.cell_s) + 2))
@@ -180,7 +181,10 @@ class Economy:
         """Coins per second, from each condition's (accuracy, mean time)."""
         coins, seconds = 0, self.settings.fixed_s
         for (share, _, stake, wait), (accuracy, time) in zip(self.kinds, (easy, hard)):
-            coins, seconds = coins + share * stake * (2 * accuracy - 1), seconds + share * (time + wait * (1 - accuracy))
+            coins, seconds = (
+                coins + share * stake * (2 * accuracy - 1),
+                seconds + share * (time + wait * (1 - accuracy)),
+            )
         return coins / seconds
 
     def _performance(self, policy: str, values: dict[str, float], easy: Any, hard: Any) -> Performance:
@@ -198,9 +202,11 @@ class Economy:
         easy, hard = (self.outcomes(weibull(heights), condition) for condition in (False, True))
         rates = self.rate(easy[:, :, None], hard[:, None])
         i, j = np.unravel_index(rates.argmax(), rates.shape) if self.cued else [np.diag(rates).argmax()] * 2
-        return self._performance("constant", self._named(["height"], [heights[i]], [heights[j]]), easy[:, i], hard[:, j])
+        return self._performance(
+            "constant", self._named(["height"], [heights[i]], [heights[j]]), easy[:, i], hard[:, j]
+        )
 
-    def _evolve(self, policies: Any, bounds: list[tuple[float, float]], start: list[float], seed: int) -> np.ndarray:
+    def _evolve(self, policies: Any, bounds: list[Any], start: list[float], seed: int) -> np.ndarray:
         """Differential evolution, since the rate jumps wherever a threshold passes a step's end."""
         from scipy.optimize import differential_evolution
 
@@ -218,7 +224,9 @@ class Economy:
             return weibull(*x[:4]), weibull(*x[-4:])
 
         x = self._evolve(policies, bounds, [v for height in heights for v in (height, height / 2, 10, 5)], seed)
-        return self.assess("weibull", self._named(["height", "asymptote", "scale", "shape"], x[:4], x[-4:]), *policies(x))
+        return self.assess(
+            "weibull", self._named(["height", "asymptote", "scale", "shape"], x[:4], x[-4:]), *policies(x)
+        )
 
     def best_detection(self, seed: int = 0) -> Performance:
         height, flag = max(self.best_constant().values.values()), self.settings.flag_px + GRID_PX

@@ -22,9 +22,14 @@ def snr_at(time_s: float, rate_high: float, rate_low: float, hazard_rate: float)
 
 
 @kernel
-def _fill(rng: np.random.Generator, high: float, low: float, hazard: float, duration: np.ndarray) -> tuple[np.ndarray, ...]:
+def _fill(
+    rng: np.random.Generator, high: float, low: float, hazard: float, duration: np.ndarray
+) -> tuple[np.ndarray, ...]:
     expected = (high + low) * duration.sum()
-    times, sides = np.empty(int(expected + 10 * expected**0.5 + 100)), np.empty(int(expected + 10 * expected**0.5 + 100))
+    times, sides = (
+        np.empty(int(expected + 10 * expected**0.5 + 100)),
+        np.empty(int(expected + 10 * expected**0.5 + 100)),
+    )
     first, answer, steady = np.zeros(len(duration) + 1, np.int64), np.empty(len(duration)), np.empty(len(duration))
     for k in range(len(duration)):
         own_times, own_sides, swaps, answer[k] = _draw(rng, high, low, hazard, duration[k])
@@ -44,7 +49,9 @@ class Bank:
     noise: np.ndarray  # one standard normal for each click
 
     @classmethod
-    def draw(cls, high: float, low: float, hazard: float, duration: tuple[float, float], count: int, seed: int) -> "Bank":
+    def draw(
+        cls, high: float, low: float, hazard: float, duration: tuple[float, float], count: int, seed: int
+    ) -> "Bank":
         rng, kappa = np.random.default_rng(seed), math.log(high / low)
         lengths = rng.uniform(*duration, count)
         first, times, sides, answer, steady = _fill(rng, float(high), float(low), float(hazard), lengths)
@@ -75,5 +82,8 @@ class Bank:
             return self.hazard_rate
         coarse = self.hazard_rate * np.geomspace(0.05, 100 if model == "linear" else 10, 12)
         x = np.log(coarse[self.accuracy(model, coarse, sigma).argmax()]) + np.linspace(-0.8, 0.8, 12)
-        curve, fine = np.polynomial.Polynomial.fit(x, self.accuracy(model, np.exp(x), sigma), 3), np.linspace(x[0], x[-1], 800)
+        curve, fine = (
+            np.polynomial.Polynomial.fit(x, self.accuracy(model, np.exp(x), sigma), 3),
+            np.linspace(x[0], x[-1], 800),
+        )
         return float(np.exp(fine[curve(fine).argmax()]))

@@ -30,7 +30,12 @@ class Scoring:
     """Works on x = asinh(value/fine), on which the likelihood is close to quadratic."""
 
     def __init__(
-        self, observer: Observer, trains: Trains, right: np.ndarray, free: Sequence[Parameter], fixed: Mapping[str, float]
+        self,
+        observer: Observer,
+        trains: Trains,
+        right: np.ndarray,
+        free: Sequence[Parameter],
+        fixed: Mapping[str, float],
     ) -> None:
         self.observer, self.trains, self.right, self.fixed = observer, trains, right, dict(fixed)
         self.names = [p.name for p in free]
@@ -68,7 +73,9 @@ class Scoring:
             inner, gain = information[np.ix_(free, free)], 0.0
             for _ in range(8 if free.any() else 0):
                 step = np.zeros(len(x))
-                step[free] = np.linalg.solve(inner + damping * (np.eye(free.sum()) + 0.01 * np.diag(np.diag(inner))), score[free])
+                step[free] = np.linalg.solve(
+                    inner + damping * (np.eye(free.sum()) + 0.01 * np.diag(np.diag(inner))), score[free]
+                )
                 tried = np.clip(x + step / max(1, np.abs(step).max()), self.low, self.high)
                 if (found := self._at(tried))[0] < nll:
                     gain, x, (nll, attentive), damping = nll - found[0], tried, found, damping / 4

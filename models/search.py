@@ -44,7 +44,7 @@ class _Search:
     def _dependence(self) -> np.ndarray:
         """Which conditions' terms each parameter changes, found by trying, so that a model need not declare it."""
         tries = 6
-        base = self.space.unease(self.rng.uniform(*self.usual, (tries, self.size)))
+        base = self.space.unease(self.rng.uniform(self.usual[0], self.usual[1], (tries, self.size)))
         moved = np.where(np.eye(self.size + 1, self.size, dtype=bool)[:, None], self.random(tries), base)
         nll = self.evaluate(moved.reshape(-1, self.size)).reshape(2, self.size + 1, tries)
         affects = (nll[:, :-1] != nll[:, -1:]).any(axis=2)
@@ -112,7 +112,9 @@ def minimise(
         reached = search.evaluate(parents).sum(axis=0)
         if hop and (reached < reached.min() + SAME_OPTIMUM_NATS / 5).sum() >= budget.agree:
             break
-    final = Descent(search.evaluate, np.vstack([parents, search.graft(parents[None])]), search.affects, search.stiffness)
+    final = Descent(
+        search.evaluate, np.vstack([parents, search.graft(parents[None])]), search.affects, search.stiffness
+    )
     final.run(budget.polish)
     values = space.values(final.points)
     values = values if hints is None else np.ascontiguousarray(np.hstack([values, hints]))

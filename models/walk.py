@@ -24,6 +24,7 @@ from .jit import clip, inline, kernel, log
 LANES = 64
 LEVEL, DROP, SIGMA, ERROR = range(4)  # the rows of a trace
 STATE, START_TIME, START_DISTANCE = range(3)  # the rows of a detection
+_CENTRE_PX = 3.0
 _BUILT_IN = ("level", "count", "error", "decay", "switch", "misfit", "spread", "sigma_slope")
 
 # `_specialise` gives each model's copy of `_walk` its own values of these.
@@ -70,7 +71,10 @@ def _walk(
         for k in range(len(trials)):
             trial, upcoming = trials[k], min(k + 1, len(trials) - 1)
             t, threshold, answered, hard = trial.rt, trial.threshold, trial.answered, trial.hard
-            explored = answered * (1 - trial.anticipated) if len(decisions) else answered
+            explored, timed_out, centre = answered, False, -1.0
+            if len(decisions):
+                timed_out, centre = trial.censored > answered, _CENTRE_PX
+                explored = (answered + timed_out) * (1 - trial.anticipated)
             next_hard, row = trials[upcoming].hard, min(k, len(trace) - 1)
             if len(decisions):
                 for c in range(n):
@@ -87,7 +91,9 @@ def _walk(
                 sigma = clip(own.sigma - own.sigma_slope * own.count, 5.0, 100.0)
                 depth = drop(own)
                 error = observed[c] - own.level + (1 - own.decay) * depth
-                own.error = error * explored
+                # Under first passage, a timeout or a decision at the centre only bounds the boundary's noise.
+                bounded = sigma if timed_out else error - sigma if observed[c] < centre else error
+                own.error = bounded * explored
                 own.misfit += answered * (0.5 * (error / sigma) ** 2 + 0.5 * math.log(2 * math.pi))
                 own.spread *= sigma if answered else 1.0
                 trace[row, LEVEL, c], trace[row, DROP, c] = own.level, depth
@@ -171,7 +177,12 @@ def _specialise(model: Model) -> tuple[Any, np.ndarray]:
 
         return record(work, offset), address
 
-    parts = {"start": model.shape.start, "decay": model.shape.decay, "drop": model.shape.drop, "learn": model.rule.learn}
+    parts = {
+        "start": model.shape.start,
+        "decay": model.shape.decay,
+        "drop": model.shape.drop,
+        "learn": model.rule.learn,
+    }
     scope = globals() | {name: inline(part) for name, part in parts.items()}
     scope |= {"lane": record_at, "HALF": len(fields) * LANES}
     scope |= {"SINGLE": model.conditions == "single", "DETECTS": model.conditions == "detected"}
@@ -205,10 +216,18 @@ class Walk:
 
     def run(self, values: np.ndarray, trials: np.ndarray, times: np.ndarray) -> np.ndarray:
         try:
-            return self.kernel(values, self.sources, trials, self.detection, self.decisions, times, self.curve, self.trace)
-        except NumbaError as error:
-            cause = re.sub(r"\x1b\[\d*m|Record\(.*?False\)|Failed in nopython.*", "", str(error)).strip().split("\nDuring")[0]
-            raise ChoicelabError(f"Model {self.model.name} cannot be compiled. {cause}") from error
+            return self.kernel(
+                values, self.sources, trials, self.detection, self.decisions, times, self.curve, self.trace
+            )
+        except (NumbaError, KeyError) as error:  # numba reports an unknown field as a KeyError
+            cause = (
+                re.sub(r"\x1b\[\d*m|Record\(.*?False\)|Failed in nopython.*", "", str(error))
+                .strip()
+                .split("\nDuring")[0]
+            )
+            raise ChoicelabError(
+                f"Model {self.model.name} cannot be compiled. Check this name or line: {cause}"
+            ) from error
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         trials, paths = self.history.trials, self.history.paths

@@ -52,9 +52,10 @@ def export_bids(paths: Paths, out: Path, **selection: Any) -> int:
     ours = {*CanoeRow.model_fields, *ClicksRow.model_fields, "file", "interrupted"}
     covariates = [name for name in trials if name not in ours]
     people = trials.drop_duplicates("participant")
-    _tsv(out / "participants.tsv", people[covariates].assign(participant_id=people["participant"].map(labels))[
-        ["participant_id", *covariates]
-    ])
+    _tsv(
+        out / "participants.tsv",
+        people[covariates].assign(participant_id=people["participant"].map(labels))[["participant_id", *covariates]],
+    )
     _json(out / "participants.json", {name: {"Description": f"{name}, as given by the lab"} for name in covariates})
     tasks = ", ".join(TASKS[task] for task in trials["task"].unique())
     generator = {"Name": "choicelab", "Version": version("choicelab")}

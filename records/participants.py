@@ -36,7 +36,9 @@ def _read(path: Path, known: list[str]) -> pd.DataFrame:
 
 def add_participants(trials: pd.DataFrame, data_files: Iterable[Path], inputs: dict[str, str]) -> pd.DataFrame:
     folders = sorted({path.parent for path in data_files})
-    found = [p for f in folders for p in sorted(f.iterdir()) if p.name.lower() in ("participants.tsv", "participants.csv")]
+    found = [
+        p for f in folders for p in sorted(f.iterdir()) if p.name.lower() in ("participants.tsv", "participants.csv")
+    ]
     if not found:
         return trials
     people = pd.concat([_read(path, list(trials["participant"].unique())) for path in found]).groupby(level=0)

@@ -10,7 +10,7 @@ import pandas as pd
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.tasks import settings_of_design
 from .participants import add_participants
-from .schema import CanoeRow, ClicksRow
+from .schema import FORMAT_VERSION, CanoeRow, ClicksRow
 from .session_csv import Columns, read_session
 from .tables import Table, hashes
 from .writer import sidecar
@@ -31,9 +31,9 @@ def _files(paths: Paths) -> dict[Path, bool]:
         inside = (p for p in path.rglob("*") if p.suffix.lower() in (".csv", ".tsv", ".xlsx") and p.name[0] not in ".~")
         found |= dict.fromkeys(sorted(inside), False) if path.is_dir() else {path: True}
     for path in found:
-        if path.suffix.lower() == ".xlsx" and (found[path] or path.name.startswith("sub-")):
-            if not path.with_suffix(".csv").exists():
-                raise ChoicelabError(f"{path} is an Excel workbook. Save it as CSV.")
+        wanted = found[path] or (path.name.startswith("sub-") and not path.with_suffix(".csv").exists())
+        if path.suffix.lower() == ".xlsx" and wanted:
+            raise ChoicelabError(f"{path} is an Excel workbook. Save it as CSV.")
     return {path: named for path, named in found.items() if path.suffix.lower() != ".xlsx"}
 
 
@@ -80,7 +80,8 @@ def frame(values: Columns) -> pd.DataFrame:
 def frame_of_rows(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     """Rows straight from a protocol, as `load` would give them."""
     kind = ClicksRow if rows[0]["task"] == "clicks" else CanoeRow
-    values = {name: [row.get(name) for row in rows] for name in kind.model_fields}
+    values: Columns = {name: [row.get(name) for row in rows] for name in kind.model_fields}
+    values["format_version"] = [FORMAT_VERSION] * len(rows)
     for name in set(_TIMES) & set(values):
         values[name] = [np.array(text[1:-1].split(), dtype=float) for text in values[name]]
     return frame(values).assign(interrupted=False)

@@ -22,7 +22,11 @@ def _drop_torn_row(table: Table) -> None:
         return
     last, width = table.rows[-1], len(table.names)
     before = table.rows[-2] if len(table.rows) > 1 else None
-    if len(last) < width or before is None or (last[width - 1] != before[-1] and before[-1].startswith(last[width - 1])):
+    if (
+        len(last) < width
+        or before is None
+        or (last[width - 1] != before[-1] and before[-1].startswith(last[width - 1]))
+    ):
         del table.rows[-1], table.lines[-1]
 
 

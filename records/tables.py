@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -88,7 +89,7 @@ def _adapter(schema: type[BaseModel], name: str) -> tuple[TypeAdapter, str]:
     leaves = _leaves(field.annotation)
     kind = "choice" if Literal in leaves else "text" if str in leaves else "number"
     annotation: Any = Annotated[field.annotation, None, *field.metadata]
-    return TypeAdapter(list[annotation], config={"allow_inf_nan": False}), kind
+    return TypeAdapter(GenericAlias(list, annotation), config={"allow_inf_nan": False}), kind
 
 
 def read_table(path: Path, expected: Collection[str], *, headerless: bool = False) -> Table | None:
@@ -98,7 +99,7 @@ def read_table(path: Path, expected: Collection[str], *, headerless: bool = Fals
     """
     text = read_text(path, LARGEST_TABLE_BYTES)
     top = text[:200_000].split("\n")[:_SEARCHED_LINES]
-    for skipped, line in enumerate(top):
+    for skipped, line in enumerate(top):  # noqa: B007
         delimiter = ","
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line.replace(",", "", -1 if ";" in line else 0)[:2000], ",;\t|").delimiter
@@ -109,7 +110,9 @@ def read_table(path: Path, expected: Collection[str], *, headerless: bool = Fals
     else:
         return None
     # Zero bytes are what a power cut can leave at the end of a file.
-    reader = csv.reader(io.StringIO(text.rstrip("\0").split("\n", skipped)[-1]), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text.rstrip("\0").split("\n", skipped)[-1]), delimiter=delimiter, skipinitialspace=True
+    )
     header = [] if len(numbers) >= len(expected) and headerless else next(reader)
     table = Table(path, names if header else list(expected), [], [], text.endswith("\n"))
     try:

@@ -35,29 +35,29 @@ class CanoeSettings(Settings):
     PILOT: ClassVar[dict[str, Any]] = {"blocks": 2, "block_s": 35.0, "practice_trials": 2}
 
     task: Literal["a", "b"] = "a"  # pyright: ignore[reportIncompatibleVariableOverride]
-    blocks: int = Field(40, ge=1, le=1000)
-    block_s: float = Field(60.0, gt=0, le=3600)
+    blocks: int = Field(default=40, ge=1, le=1000)
+    block_s: float = Field(default=60.0, gt=0, le=3600)
     """No trial starts after this much of a block; a started one finishes."""
-    easy_share: float = Field(0.5, ge=0, le=1)
-    p_easy: float = Field(0.65, ge=0.5, le=1)
+    easy_share: float = Field(default=0.5, ge=0, le=1)
+    p_easy: float = Field(default=0.65, ge=0.5, le=1)
     """The probability that a step goes towards the correct flag."""
-    p_hard: float = Field(0.51, ge=0.5, le=1)
-    coins_easy: int = Field(20, ge=0, le=1000)
+    p_hard: float = Field(default=0.51, ge=0.5, le=1)
+    coins_easy: int = Field(default=20, ge=0, le=1000)
     """Won by a correct answer and lost by an error."""
-    coins_hard: int = Field(1, ge=0, le=1000)
-    error_wait_easy_s: float = Field(3.0, ge=0, le=60)
-    error_wait_hard_s: float = Field(0.0, ge=0, le=60)
-    step_px: float = Field(45.0, ge=1, le=500)
-    step_s: float = Field(0.5, ge=0.05, le=5)
-    flag_px: float = Field(420.0, gt=0, le=2000)
+    coins_hard: int = Field(default=1, ge=0, le=1000)
+    error_wait_easy_s: float = Field(default=3.0, ge=0, le=60)
+    error_wait_hard_s: float = Field(default=0.0, ge=0, le=60)
+    step_px: float = Field(default=45.0, ge=1, le=500)
+    step_s: float = Field(default=0.5, ge=0.05, le=5)
+    flag_px: float = Field(default=420.0, gt=0, le=2000)
     """Reaching a flag ends the trial as a choice of that side."""
-    deadline_s: float = Field(15.0, gt=0, le=60)
+    deadline_s: float = Field(default=15.0, gt=0, le=60)
     """No answer by then is scored as an error."""
-    fixation_s: float = Field(1.5, ge=0.05, le=60)
-    cue_s: float = Field(1.0, ge=0, le=60)
+    fixation_s: float = Field(default=1.5, ge=0.05, le=60)
+    cue_s: float = Field(default=1.0, ge=0, le=60)
     """Experiment B has no cue."""
-    feedback_s: float = Field(0.5, ge=0.05, le=60)
-    blank_s: float = Field(1.05, ge=0, le=60)
+    feedback_s: float = Field(default=0.5, ge=0.05, le=60)
+    blank_s: float = Field(default=1.05, ge=0, le=60)
     text: CanoeTexts = CanoeTexts()
 
     @model_validator(mode="before")

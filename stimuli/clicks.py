@@ -28,10 +28,10 @@ def rates(snr: float, kappa: float) -> tuple[float, float]:
 
 
 class Condition(Section):
-    name: str = Field("standard", pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")
+    name: str = Field(default="standard", pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")
     rate_high: float = Field(gt=0, le=HIGHEST_RATE_HZ)
     rate_low: float = Field(gt=0)
-    weight: float = Field(1.0, gt=0)
+    weight: float = Field(default=1.0, gt=0)
     hazard_rate: Hazard | None = None
 
     @model_validator(mode="before")
@@ -53,7 +53,10 @@ class Condition(Section):
 
 
 class ClicksTexts(Texts):
-    volume: Text = "Put on the headphones.\n\nPress {right} for louder and {left} for quieter, until the clicks are clear and comfortable."  # noqa: E501
+    volume: Text = (
+        "Put on the headphones.\n\nPress {right} for louder and {left} for quieter, until the clicks are clear and "
+        "comfortable."
+    )
     ear_check: Text = "Which ear hears the clicks?\n\n{left} = left        {right} = right"
     ear_check_failed: Text = (
         "That did not match.\n\nCheck that each side of the headphones is on the right ear and that the computer's "
@@ -76,30 +79,30 @@ class ClicksSettings(Settings):
     PILOT: ClassVar[dict[str, Any]] = {"blocks": 2, "trials_per_block": 10, "practice_trials": 3}
 
     task: Literal["clicks"] = "clicks"  # pyright: ignore[reportIncompatibleVariableOverride]
-    blocks: int = Field(10, ge=1, le=1000)
-    trials_per_block: int = Field(60, ge=1, le=10_000)
-    practice_trials: int = Field(12, ge=0, le=200)
+    blocks: int = Field(default=10, ge=1, le=1000)
+    trials_per_block: int = Field(default=60, ge=1, le=10_000)
+    practice_trials: int = Field(default=12, ge=0, le=200)
     """They go from easy to as hard as the task."""
-    ear_checks: int = Field(6, ge=0, le=50)
+    ear_checks: int = Field(default=6, ge=0, le=50)
     """Sounds in one ear that must all be placed rightly before the task starts."""
-    conditions: list[Condition] = Field([Condition(rate_high=20, rate_low=5)], min_length=1, max_length=50)
+    conditions: list[Condition] = Field(default=[Condition(rate_high=20, rate_low=5)], min_length=1, max_length=50)
     """Interleaved at random by weight. Each has rate_high and rate_low in Hz, or snr and kappa,
     and may have a hazard_rate of its own."""
-    hazard_rates: list[Hazard] = Field([1.0], min_length=1, max_length=1000)
+    hazard_rates: list[Hazard] = Field(default=[1.0], min_length=1, max_length=1000)
     """Swaps per second, block by block; the list repeats. 0 is the static task."""
-    min_duration_s: float = Field(0.5, ge=0.01)
+    min_duration_s: float = Field(default=0.5, ge=0.01)
     """Durations are uniform between these two. Make them equal for a fixed one."""
-    max_duration_s: float = Field(2.0, le=LONGEST_SOUND_S)
+    max_duration_s: float = Field(default=2.0, le=LONGEST_SOUND_S)
     start_click: bool = False
     """Begin each sound with a click in both ears."""
-    click_s: float = Field(0.003, ge=0.001, le=0.02)
-    lowest_tone_hz: float = Field(2000.0, ge=100, le=8000)
+    click_s: float = Field(default=0.003, ge=0.001, le=0.02)
+    lowest_tone_hz: float = Field(default=2000.0, ge=100, le=8000)
     """A click sums this tone and four octaves above it, as far as the device can play them."""
-    fixation_s: float = Field(0.6, ge=0.3, le=60)
-    deadline_s: float = Field(2.0, gt=0, le=60)
+    fixation_s: float = Field(default=0.6, ge=0.3, le=60)
+    deadline_s: float = Field(default=2.0, gt=0, le=60)
     """Counted from the sound's end."""
-    feedback_s: float = Field(0.6, ge=0.05, le=60)
-    blank_s: float = Field(0.4, ge=0, le=60)
+    feedback_s: float = Field(default=0.6, ge=0.05, le=60)
+    blank_s: float = Field(default=0.4, ge=0, le=60)
     text: ClicksTexts = ClicksTexts()
 
     @model_validator(mode="after")

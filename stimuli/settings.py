@@ -59,7 +59,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path, LARGEST_SETTINGS_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise ChoicelabError(
-            f'{path} is not valid TOML: {error}. Write decimals as 0.5, true and false in lower case, text in "straight '
+            f"{path} is not valid TOML: {error}. Write decimals as 0.5, true and false in lower case, text in "
+            '"straight '
             "quotes\", and a Windows path in 'single' ones."
         ) from None
 
@@ -70,7 +71,7 @@ Key = Annotated[str, Field(pattern=r"^(?i:[a-z0-9]|left|right|up|down|space|retu
 class Rig(Section):
     """This computer, as against the task."""
 
-    screen: int = Field(0, ge=0)
+    screen: int = Field(default=0, ge=0)
     """The participant's screen, counted from 0."""
     speaker: str = ""
     """The audio device's name or a part of it. Empty takes the first stereo device."""
@@ -82,7 +83,7 @@ class Rig(Section):
     """The experimenter's key: pauses after the current trial."""
     keyboard: Literal["auto", "ptb", "x11"] = "auto"
     """auto is x11 on Linux, where ptb can crash without realtime permission, and ptb elsewhere."""
-    paced_hz: float = Field(60.0, ge=30, le=500)
+    paced_hz: float = Field(default=60.0, ge=30, le=500)
     """The frame rate on a display whose flips do not wait for the refresh."""
     marker_port: str = ""
     """A serial port for event markers, such as COM3."""
@@ -134,12 +135,12 @@ class Settings(Section):
 
     task: Literal["a", "b", "clicks"]
     blocks: int = Field(ge=1, le=1000)
-    practice_trials: int = Field(6, ge=0, le=200)
-    base_payment: float = Field(10.0, ge=0)
+    practice_trials: int = Field(default=6, ge=0, le=200)
+    base_payment: float = Field(default=10.0, ge=0)
     """Paid whatever the score. A negative score takes nothing from it."""
-    payment_per_point: float = Field(0.005, ge=0)
+    payment_per_point: float = Field(default=0.005, ge=0)
     """Paid for each coin, or each correct answer in the clicks task."""
-    currency: str = Field("$", max_length=8)
+    currency: str = Field(default="$", max_length=8)
     rig: Rig = Rig()
 
     def payment(self, total: float) -> str:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import lab
 import pytest
-from hypothesis import settings
-
 from choicelab.cli.main import main
+from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -179,5 +179,7 @@ def locate_trials(sound, rows, volume):
             for first in np.round(times(cell) * RATE).astype(int):
                 expected[first : first + 144, ear] += click
         start = sum(correlate(sound[:, ear], expected[:, ear], "valid", "fft") for ear in (0, 1)).argmax()
-        found.append((start / RATE, np.abs(sound[start : start + len(expected)] - expected).max() / np.abs(click).max()))
+        found.append(
+            (start / RATE, np.abs(sound[start : start + len(expected)] - expected).max() / np.abs(click).max())
+        )
     return pd.DataFrame(found, columns=["start", "error"])

@@ -4,10 +4,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
-
 from choicelab.analysis import negative_log_likelihood
 from choicelab.analysis.canoe_problem import CanoeProblem, history_of
 from choicelab.analysis.simulation import simulated_trials
@@ -17,6 +13,9 @@ from choicelab.models.catalogue import plausible_values
 from choicelab.models.history import History, Paths
 from choicelab.models.participant import CanoeParticipant
 from choicelab.stimuli.tasks import load_settings
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
 
 REFERENCE = Path(__file__).parent / "reference"
 
@@ -66,14 +65,16 @@ def plain_first_passage(trials, v):
         else:
             p, lapse = 1 - decided @ delay.cdf(np.minimum(row.rt - t, 1.2)) / delay.cdf(1.2), 1 - row.rt / 30
         nll -= np.log((1 - v[f"anticipation_{c}"]) * ((1 - v["lapse"]) * p + v["lapse"] * lapse))
-        if row.ended_by != "timeout":
-            error = np.interp(row.rt - v["nondecision"], t, x - m)
-            level[c] = np.clip(level[c] + v[f"drift_rate_{c}"] * error, 0, 300)
+        distance, boundary = (np.interp(row.rt - v["nondecision"], t, curve) for curve in (x, m))
+        error = v[f"sigma_{c}"] if row.ended_by == "timeout" else distance - boundary - v[f"sigma_{c}"] * (distance < 3)
+        level[c] = np.clip(level[c] + v[f"drift_rate_{c}"] * error, 0, 300)
     return nll
 
 
 def test_first_passage_matches_a_plain_oracle():
-    trials, values = person("drift-weibull", blocks=14, anticipation_hard=0.25, anticipation_easy=0.05, lapse=0.1, asymptote=60)
+    trials, values = person(
+        "drift-weibull", blocks=14, anticipation_hard=0.25, anticipation_easy=0.05, lapse=0.1, asymptote=60
+    )
     assert {"key", "timeout"} <= set(trials["ended_by"]) and trials["anticipated"].any()
     expected = plain_first_passage(trials, values)
     assert negative_log_likelihood(trials, "drift-weibull", values) == pytest.approx(expected, abs=0.005 * len(trials))
@@ -128,7 +129,9 @@ def test_every_model_plays_and_prefers_its_own_parameters(name):
 @given(st.integers(0, 1000))
 def test_mirrored_paths_have_the_same_likelihood(seed):
     trials, values = person("weibull", seed, blocks=2)
-    mirrored = trials.assign(steps=trials["steps"].str.translate(str.maketrans("LR", "RL")), position=-trials["position"])
+    mirrored = trials.assign(
+        steps=trials["steps"].str.translate(str.maketrans("LR", "RL")), position=-trials["position"]
+    )
     assert negative_log_likelihood(mirrored, "weibull", values) == negative_log_likelihood(trials, "weibull", values)
 
 

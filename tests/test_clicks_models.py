@@ -3,23 +3,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import norm
-
 from choicelab.analysis import fit, load, parameters
 from choicelab.analysis.recovery import simulate_study
 from choicelab.models.clicks import OBSERVERS, choice_probability
 from choicelab.stimuli.tasks import load_settings
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import norm
 
 TRAIN = st.lists(st.floats(0, 1), max_size=12).map(sorted)
 
 
 def test_probabilities_match_the_reference():
-    cases = pd.read_csv(Path(__file__).parent / "reference/clicks_likelihoods.csv", dtype={"left_clicks": str, "right_clicks": str})
+    cases = pd.read_csv(
+        Path(__file__).parent / "reference/clicks_likelihoods.csv", dtype={"left_clicks": str, "right_clicks": str}
+    )
     for case in cases.fillna("").itertuples():
         ears = (np.array(ear.split(), float) for ear in (case.left_clicks, case.right_clicks))
-        p = choice_probability(*ears, case.duration, case.model, kappa=case.kappa, discount=case.discount, sigma=case.sigma)
+        p = choice_probability(
+            *ears, case.duration, case.model, kappa=case.kappa, discount=case.discount, sigma=case.sigma
+        )
         assert p == pytest.approx(case.p_right, abs=min(1e-5, 0.01 * min(case.p_right, 1 - case.p_right) + 1e-15)), case
 
 
@@ -88,15 +91,22 @@ def test_the_rat_gives_the_known_fit(published, command, tmp_path):
     assert "no swaps are recorded" in report and "do not give the click rates" in report
 
     command("import", "clicks", published / "clicks/T103_304258.mat", "--out", tmp_path / "mat")
-    one, table = load(tmp_path / "mat"), pd.read_csv(published / "clicks/T103_20_sessions.csv").query("session == 304258")
+    one, table = (
+        load(tmp_path / "mat"),
+        pd.read_csv(published / "clicks/T103_20_sessions.csv").query("session == 304258"),
+    )
     assert list(one["choice"] == "right") == list(table["chose_right"] == 1)
     assert list(one["left_clicks"].map(len)) == list(table["left_clicks"].str.split().map(len))
 
 
 def test_levels_fixed_parameters_and_the_zero_one_loss():
     settings = load_settings("clicks").changed(hazard_rates=[0.5, 2], blocks=20)
-    trials, _ = simulate_study(settings, [OBSERVERS["linear"]], 1, 0, {"discount": 7, "noise": 1.5, "lapse": 0, "bias": 0})
+    trials, _ = simulate_study(
+        settings, [OBSERVERS["linear"]], 1, 0, {"discount": 7, "noise": 1.5, "lapse": 0, "bias": 0}
+    )
     fits = fit(trials, "linear", by="hazard_rate", fix={"lapse": 0})
     assert list(fits["level"]) == [0.5, 2] and list(fits["n_parameters"]) == [3, 3]
-    honest, biased = (fit(trials, "linear", loss=loss)["estimates"][0]["discount"] for loss in ("likelihood", "zero-one"))
+    honest, biased = (
+        fit(trials, "linear", loss=loss)["estimates"][0]["discount"] for loss in ("likelihood", "zero-one")
+    )
     assert biased < honest - 1

@@ -7,7 +7,6 @@ from pathlib import Path
 import lab
 import pandas as pd
 import pytest
-
 from choicelab.stimuli.tasks import load_settings
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +27,9 @@ def test_imports_point_one_way_and_only_the_rig_imports_psychopy():
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, choicelab.cli.main; print({'numpy', 'pandas', 'numba', 'psychopy', 'pydantic'} & set(sys.modules))"
+    code = (
+        "import sys, choicelab.cli.main; print({'numpy', 'pandas', 'numba', 'psychopy', 'pydantic'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -59,7 +60,14 @@ def test_one_report_for_several_tasks_and_groups(command, tmp_path):
     options = ["--models", "single-weibull,difficulty-detection,linear", "--effort", "quick", "--jobs", 1]
     command("analyze", data, "--out", out, "--by", "group", "--formula", "block + group", *options)
     report = (out / "report.html").read_text(encoding="utf-8")
-    for section in ("Data quality", "Learning curves", "Detecting the condition", "Predictive checks", "normative", "Methods"):
+    for section in (
+        "Data quality",
+        "Learning curves",
+        "Detecting the condition",
+        "Predictive checks",
+        "normative",
+        "Methods",
+    ):
         assert section in report
     assert "<b>" not in report and "&lt;b&gt;$x$" in report
     fits = pd.read_csv(out / "fits.csv")

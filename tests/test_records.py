@@ -7,9 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from choicelab.analysis import fit, load
 from choicelab.analysis.simulation import playable
 from choicelab.experiments.agents import play
@@ -21,6 +18,8 @@ from choicelab.records.session_csv import stored_rows
 from choicelab.records.writer import Identity, SessionFile, write_session
 from choicelab.stimuli.errors import ChoicelabError
 from choicelab.stimuli.tasks import load_settings
+from hypothesis import given
+from hypothesis import strategies as st
 
 VERSION_1 = Path(__file__).parent / "format_1"
 
@@ -37,7 +36,9 @@ def same(a, b):
     pd.testing.assert_frame_equal(a, b, check_dtype=False)
 
 
-@given(st.sampled_from(["a", "b", "clicks"]), st.sampled_from(["007", "NA", "1e5", "TRUE", "p_1-x"]), st.integers(0, 10**9))
+@given(
+    st.sampled_from(["a", "b", "clicks"]), st.sampled_from(["007", "NA", "1e5", "TRUE", "p_1-x"]), st.integers(0, 10**9)
+)
 def test_a_session_survives_writing_and_reading(tmp_path_factory, task, name, seed):
     session = played(task, name, seed)
     trials = load(write_session(tmp_path_factory.mktemp("data"), *session), practice=True)
@@ -66,8 +67,16 @@ SAVED = {
     "German Excel": lambda t: decimal_commas(t).to_csv(sep=";", index=False, lineterminator="\r\n").encode("utf-8-sig"),
     "Unicode text": lambda t: t.to_csv(sep="\t", index=False).encode("utf-16"),
     "R": lambda t: t.replace("", "NA").assign(correct=t["correct"].map({"0": "FALSE", "1": "TRUE"})).to_csv().encode(),
-    "case and order": lambda t: t.assign(condition=t["condition"].replace("easy", "Easy")).iloc[:, ::-1].rename(columns=str.upper).to_csv(index=False).encode(),
-    "title and blanks": lambda t: ("Étude, jour 1\n\n" + t.to_csv(index=False).replace("\n", "\n,,\n")).encode("cp1252"),
+    "case and order": lambda t: (
+        t.assign(condition=t["condition"].replace("easy", "Easy"))
+        .iloc[:, ::-1]
+        .rename(columns=str.upper)
+        .to_csv(index=False)
+        .encode()
+    ),
+    "title and blanks": lambda t: ("Étude, jour 1\n\n" + t.to_csv(index=False).replace("\n", "\n,,\n")).encode(
+        "cp1252"
+    ),
     "sorted, with notes": lambda t: t.sort_values("rt").assign(notes="fine, really").to_csv(index=False).encode(),
     "no last newline": lambda t: t.to_csv(index=False).rstrip().encode(),
 }
@@ -83,7 +92,12 @@ def test_files_as_people_save_them(tmp_path, task, way):
 
 @pytest.mark.parametrize(
     ("column", "value", "message"),
-    [("rt", "fast", "row 5: rt is 'fast'"), ("rt", "1234567", "row 5: .*decimal mark"), ("format_version", "2", "newer"), ("steps", "LR", "row 5: steps")],
+    [
+        ("rt", "fast", "row 5: rt is 'fast'"),
+        ("rt", "1234567", "row 5: .*decimal mark"),
+        ("format_version", "2", "newer"),
+        ("steps", "LR", "row 5: steps"),
+    ],
 )
 def test_a_bad_cell_is_named(tmp_path, column, value, message):
     table = cells(write_session(tmp_path / "clean", *played()))
@@ -183,6 +197,8 @@ def test_bids_export_is_valid_and_fully_described(command, tmp_path):
     (tmp_path / "data/participants.tsv").write_text("participant_id\tgroup\nsub-p_1\told\n")
     command("export", "bids", tmp_path / "data", "--out", tmp_path / "bids")
     validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
-    done = subprocess.run([validator, tmp_path / "bids"], capture_output=True, text=True, env=os.environ | {"DENO_NO_UPDATE_CHECK": "1"})
+    done = subprocess.run(
+        [validator, tmp_path / "bids"], capture_output=True, text=True, env=os.environ | {"DENO_NO_UPDATE_CHECK": "1"}
+    )
     assert done.returncode == 0 and "TSV_ADDITIONAL_COLUMNS" not in done.stdout, done.stdout
     assert len(list((tmp_path / "bids").rglob("*_beh.tsv"))) == 3

@@ -13,7 +13,10 @@ SHORT = BRISK | {"blocks": 1, "min_duration_s": 0.5, "max_duration_s": 0.9, "fix
 
 def test_every_click_is_in_the_right_ear_on_the_right_sample(screen, sink, tmp_path):
     settings = SHORT | {"trials_per_block": 5, "practice_trials": 1, "start_click": True}
-    with lab.recording(sink[0], tmp_path / "sound") as heard, lab.session(tmp_path, screen | sink[0], "clicks", settings, "--agent", "linear") as live:
+    with (
+        lab.recording(sink[0], tmp_path / "sound") as heard,
+        lab.session(tmp_path, screen | sink[0], "clicks", settings, "--agent", "linear") as live,
+    ):
         assert "Payment due" in live.finish(None)
         sound = heard()
     rows = live.rows
@@ -26,7 +29,10 @@ def test_every_click_is_in_the_right_ear_on_the_right_sample(screen, sink, tmp_p
 
 def test_the_ear_check_catches_swapped_headphones_and_keys_are_judged(screen, sink, tmp_path):
     settings = SHORT | {"trials_per_block": 4, "ear_checks": 2, "deadline_s": 0.8}
-    with lab.recording(sink[0], tmp_path / "sound") as heard, lab.session(tmp_path, screen | sink[0], "clicks", settings, "--pilot") as live:
+    with (
+        lab.recording(sink[0], tmp_path / "sound") as heard,
+        lab.session(tmp_path, screen | sink[0], "clicks", settings, "--pilot") as live,
+    ):
 
         def next_ear():
             """Keep pressing space until a sound comes in one ear alone."""
@@ -82,15 +88,23 @@ def test_a_vanished_device_stops_the_task_and_loses_no_trial(screen, sink, tmp_p
 
 def test_missing_mono_and_misnamed_devices_are_named(screen, sink, tmp_path):
     with lab.null_sink(channels=1) as (mono, _):
-        cases = [({"PULSE_SERVER": f"unix:{tmp_path}/none"}, "", "No audio device"), (mono, "", "is mono"), (sink[0], "Bose", "'pulse'")]
+        cases = [
+            ({"PULSE_SERVER": f"unix:{tmp_path}/none"}, "", "No audio device"),
+            (mono, "", "is mono"),
+            (sink[0], "Bose", "'pulse'"),
+        ]
         for environment, speaker, message in cases:
-            with lab.session(tmp_path, screen | environment, "clicks", {"rig": {"speaker": speaker}}, "--pilot") as live:
+            with lab.session(
+                tmp_path, screen | environment, "clicks", {"rig": {"speaker": speaker}}, "--pilot"
+            ) as live:
                 assert message in live.finish(None)
 
 
 def test_check_measures_the_rig(screen, sink):
     environment = os.environ | screen | sink[0]
-    with lab.running([*lab.COMMAND, "check", "--loopback", "pulse"], env=environment, stdout=subprocess.PIPE, text=True) as check:
+    with lab.running(
+        [*lab.COMMAND, "check", "--loopback", "pulse"], env=environment, stdout=subprocess.PIPE, text=True
+    ) as check:
         report = ""
         for line in check.stdout:
             report += line

@@ -3,7 +3,6 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-
 from choicelab.analysis.recovery import simulate_study
 from choicelab.experiments.protocols import Response, protocol_for
 from choicelab.models.canoe import MODELS
@@ -52,11 +51,17 @@ def test_canoe_rules():
     rows = pd.DataFrame(answered("a", Response("left", 1.3)))
     task = rows[rows["practice"] == 0]
     stake, wrong = np.where(task["condition"] == "easy", 20, 1), task["correct_side"] != "left"
-    assert list(task["coins"]) == list(np.where(wrong, -stake, stake)) and list(task["total"]) == list(task["coins"].cumsum())
+    assert list(task["coins"]) == list(np.where(wrong, -stake, stake)) and list(task["total"]) == list(
+        task["coins"].cumsum()
+    )
     assert np.allclose(task["duration"], 1.3 + 4.05 + 3 * (wrong & (stake == 20)))
     blocks = task.groupby("block")
     assert len(blocks) == 40 and (task["block_time"] < 60).all() and (blocks["duration"].sum() >= 60).all()
-    towards = task.apply(lambda row: row.steps.count(row.correct_side[0].upper()) / 30, axis=1).groupby(task["condition"]).mean()
+    towards = (
+        task.apply(lambda row: row.steps.count(row.correct_side[0].upper()) / 30, axis=1)
+        .groupby(task["condition"])
+        .mean()
+    )
     assert list(towards) == pytest.approx([0.65, 0.51], abs=0.02)
 
 
@@ -79,17 +84,23 @@ def test_click_trains_have_their_rates_swaps_and_answer():
     bank = Bank.draw(20, 5, 1, (2, 2), 20_000, seed=0)
     trains, towards = bank.trains, bank.trains.sides * np.where(bank.right, 1, -1)[bank.trains.trial]
     steady = trains.times > 2 - np.nan_to_num(bank.since_swap, nan=2)[trains.trial]
-    assert len(trains.times) / 20_000 == pytest.approx(50, abs=0.2) and (towards[steady] > 0).mean() == pytest.approx(0.8, abs=0.003)
+    assert len(trains.times) / 20_000 == pytest.approx(50, abs=0.2) and (towards[steady] > 0).mean() == pytest.approx(
+        0.8, abs=0.003
+    )
     assert np.isnan(bank.since_swap).mean() == pytest.approx(np.exp(-2), abs=0.01)
     lead = np.bincount(trains.trial, towards, 20_000)
-    assert snr_at(2, 20, 5, 0) == pytest.approx(3 * 2**0.5) and lead.mean() == pytest.approx(15 * (1 - np.exp(-4)) / 2, abs=0.4)
+    assert snr_at(2, 20, 5, 0) == pytest.approx(3 * 2**0.5) and lead.mean() == pytest.approx(
+        15 * (1 - np.exp(-4)) / 2, abs=0.4
+    )
     assert bank.accuracy("nonlinear", 1)[0] == pytest.approx(0.8684, abs=0.007)
     assert bank.accuracy("linear", 6.92)[0] == pytest.approx(0.8646, abs=0.007)
 
 
 def test_conditions_by_snr_and_overlapping_clicks():
     settings = load_settings("clicks").changed(conditions=[{"snr": 3, "kappa": np.log(4)}])
-    assert (settings.conditions[0].rate_high, settings.conditions[0].rate_low) == pytest.approx((20, 5)) and snr(20, 5) == 3
+    assert (settings.conditions[0].rate_high, settings.conditions[0].rate_low) == pytest.approx((20, 5)) and snr(
+        20, 5
+    ) == 3
     one, two, many = (waveform(settings, ([0.1] * n, []), 0.2, 48_000, 1) for n in (1, 2, 9))
     assert np.allclose(two, 2 * one) and np.abs(many).max() <= 1 and not one[:, 1].any()
 
@@ -107,9 +118,18 @@ def test_exact_reward_rates_match_the_known_ones():
 
 def test_exact_outcomes_match_simulate_near_flags_and_deadline():
     settings = load_settings("a").changed(flag_px=170, deadline_s=4.2, blocks=250)
-    given = {"height_easy": 157, "height_hard": 68, "sigma": 5, "nondecision": 0.7, "nondecision_spread": 0.1, "lapse": 0}
+    given = {
+        "height_easy": 157,
+        "height_hard": 68,
+        "sigma": 5,
+        "nondecision": 0.7,
+        "nondecision_spread": 0.1,
+        "lapse": 0,
+    }
     trials, _ = simulate_study(settings, [MODELS["constant"]], 2, 0, given)
     exact = Economy(settings, 0.7).assess("", {}, weibull(157), weibull(68))
     assert set(trials["ended_by"]) == {"key", "flag", "timeout"}
     means = trials.groupby("condition")[["correct", "rt"]].mean()
-    assert list(means["correct"]) == pytest.approx(exact.accuracy, abs=0.03) and list(means["rt"]) == pytest.approx(exact.time, abs=0.07)
+    assert list(means["correct"]) == pytest.approx(exact.accuracy, abs=0.03) and list(means["rt"]) == pytest.approx(
+        exact.time, abs=0.07
+    )

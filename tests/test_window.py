@@ -9,13 +9,12 @@ import time
 import lab
 import numpy as np
 import pytest
-from lab import BRISK_CANOE, FEEDBACK, FIXATION, STIMULUS
-
 from choicelab.analysis import load
 from choicelab.experiments.protocols import Response, protocol_for
 from choicelab.experiments.session import stored_session
 from choicelab.records.session_csv import stored_rows
 from choicelab.stimuli.tasks import load_settings
+from lab import BRISK_CANOE, FEEDBACK, FIXATION, STIMULUS
 
 REAL = ["--participant", "007", "--force"]
 ENDLESS = BRISK_CANOE | {"blocks": 1, "block_s": 600}
@@ -42,7 +41,10 @@ def test_keys_are_recorded_when_they_were_sent(screen, tmp_path, request, backen
     assert abs(lab.key_errors(live, answers).median()) < 0.008
     assert abs((run["clock_zero"] + rows["onset"] - answers["marker"]).median()) < 0.008
     assert abs((rows["onset"].diff().shift(-1) - rows["duration"]).median()) < 0.012
-    due = [np.interp(r.rt, np.arange(31) / 2, np.cumsum([0] + [45 if s == "R" else -45 for s in r.steps])) for r in rows.itertuples()]
+    due = [
+        np.interp(r.rt, np.arange(31) / 2, np.cumsum([0] + [45 if s == "R" else -45 for s in r.steps]))
+        for r in rows.itertuples()
+    ]
     assert (rows["position"] - due).abs().median() < 4
     assert (live.about["ended"], run["forced"], run["keyboard"]) == ("completed", True, backend)
 
@@ -113,12 +115,19 @@ def test_every_kind_of_interruption_resumes_the_same_session(screen, tmp_path):
     for row in rows:
         again = unbroken.score(unbroken.next_trial(), Response(row["choice"], row["rt"]))
         assert all(again[name] == row[name] for name in ("steps", "block_time", "total", "design"))
-    assert settings.coins_easy == 7 and [run.get("stopped_by") for run in live.about["runs"]] == [None, "Ctrl-C", "window closed"]
+    assert settings.coins_easy == 7 and [run.get("stopped_by") for run in live.about["runs"]] == [
+        None,
+        "Ctrl-C",
+        "window closed",
+    ]
 
 
 def test_sleep_a_stepped_clock_and_lost_focus_are_recorded(screen, tmp_path):
     # Only this process's view of the system clock is stepped.
-    stepping = "import signal, time; real = time.time; signal.signal(signal.SIGUSR1, lambda *_: setattr(time, 'time', lambda: real() - 3600))"
+    stepping = (
+        "import signal, time; real = time.time; signal.signal(signal.SIGUSR1, lambda *_: setattr(time, 'time', "
+        "lambda: real() - 3600))"
+    )
     command = [sys.executable, "-c", f"{stepping}; from choicelab.cli.main import main; main()"]
     with lab.session(tmp_path, screen, "b", ENDLESS | {"deadline_s": 1.5}, *REAL, command=command) as live:
         live.marker(STIMULUS, pressing="space")
@@ -128,7 +137,9 @@ def test_sleep_a_stepped_clock_and_lost_focus_are_recorded(screen, tmp_path):
         live.marker(STIMULUS)
         live.process.send_signal(signal.SIGUSR1)
         live.marker(STIMULUS)
-        code = "from Xlib import X, display; d = display.Display(); d.set_input_focus(X.NONE, 0, X.CurrentTime); d.sync()"
+        code = (
+            "from Xlib import X, display; d = display.Display(); d.set_input_focus(X.NONE, 0, X.CurrentTime); d.sync()"
+        )
         subprocess.run([sys.executable, "-c", code], env=live.environment, check=True)
         lab.until(lambda: len(live.rows) >= 4)
     rows = live.rows
@@ -139,10 +150,20 @@ def test_sleep_a_stepped_clock_and_lost_focus_are_recorded(screen, tmp_path):
 
 def test_a_full_disk_ends_the_session_with_every_trial_saved(screen, root, tmp_path):
     (tmp_path / "data").mkdir()
-    small_disk = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m disk data && "$@"; cp data/*.csv .', "sh"]
+    small_disk = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=1m disk data && "$@"; cp data/*.csv .',
+        "sh",
+    ]
     with lab.session(tmp_path, screen, "b", ENDLESS, *REAL, before=small_disk) as live:
         answer(live)
-        with pytest.raises(OSError, match="No space"), open(f"/proc/{live.process.pid}/cwd/data/filler", "wb", buffering=0) as filler:  # noqa: PTH123
+        with (
+            pytest.raises(OSError, match="No space"),
+            lab.Path(f"/proc/{live.process.pid}/cwd/data/filler").open("wb", buffering=0) as filler,
+        ):
             while True:
                 filler.write(bytes(4096))
         finished = 1 + len(lab.answer_canoe(live, [0.05]))
@@ -175,9 +196,15 @@ def test_the_launcher_saves_the_rig_and_starts_a_session(screen, tmp_path):
     environment = os.environ | screen
 
     def accept(title):
-        found = subprocess.check_output(["timeout", "60", "xdotool", "search", "--sync", "--onlyvisible", "--name", title], env=environment, text=True)
+        found = subprocess.check_output(
+            ["timeout", "60", "xdotool", "search", "--sync", "--onlyvisible", "--name", title],
+            env=environment,
+            text=True,
+        )
         time.sleep(0.5)
-        subprocess.run(["xdotool", "windowfocus", "--sync", found.split()[0], "key", "Return"], env=environment, check=True)
+        subprocess.run(
+            ["xdotool", "windowfocus", "--sync", found.split()[0], "key", "Return"], env=environment, check=True
+        )
 
     with lab.running(lab.COMMAND, env=environment, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as launcher:
         accept("this computer")

@@ -26,18 +26,30 @@ _MEANINGS = {
 def learning_curves(panels: list[Any], data: pd.DataFrame, **style: Any) -> None:
     for axes, (measure, name) in zip(panels, MEASURES.items()):
         for condition, own in data.groupby("condition"):
-            band(axes, own, "block", measure, **{"color": CONDITION_COLOURS[str(condition)], "label": condition} | style)
+            band(
+                axes, own, "block", measure, **{"color": CONDITION_COLOURS[str(condition)], "label": condition} | style
+            )
         axes.set(xlabel="Block", ylabel=name)
     panels[1].legend()
 
 
 def change_figure(page: Page, name: str, data: pd.DataFrame) -> None:
     changes = threshold_changes(data)
-    caption = "The change to the next threshold of the same condition, by the last trial's reward and time (±1 SE). Regression to the mean alone makes these curves fall."
+    caption = (
+        "The change to the next threshold of the same condition, by the last trial's reward and time (±1 SE). "
+        "Regression to the mean alone makes these curves fall."
+    )
     with page.figure(name, caption, 2) as panels:
         for axes, (condition, own) in zip(panels, changes.groupby("condition")):
             for coins, part in own.groupby("coins"):
-                band(axes, part.assign(time=binned(part["duration"], 5)), "time", "change", marker="o", label=f"{coins:+g} coins")
+                band(
+                    axes,
+                    part.assign(time=binned(part["duration"], 5)),
+                    "time",
+                    "change",
+                    marker="o",
+                    label=f"{coins:+g} coins",
+                )
             axes.axhline(0, color="grey", linewidth=0.5)
             axes.set(title=condition, xlabel="Last trial's time (s)", ylabel="Threshold change (px)")
             axes.legend()
@@ -59,7 +71,10 @@ def _behaviour(study: Study, data: pd.DataFrame, settings: Any) -> None:
     drift = min(NONDECISION_S / settings.step_s, 1) * settings.step_px
     targets = {condition: height + drift * (height > 0) for condition, height in heights.items()}
     page.heading("Learning curves")
-    caption = f"Means ±1 SE. Dotted lines: where the best constant threshold puts the canoe at the key press, given a non-decision time of {NONDECISION_S} s."
+    caption = (
+        "Means ±1 SE. Dotted lines: where the best constant threshold puts the canoe at the key press, given a "
+        f"non-decision time of {NONDECISION_S} s."
+    )
     with study.figure("learning", caption, 3) as panels:
         learning_curves(panels, data)
         for condition, target in targets.items():
@@ -70,7 +85,9 @@ def _behaviour(study: Study, data: pd.DataFrame, settings: Any) -> None:
     page.heading("Distance from the optimum")
     best = trials["design"].map(lambda design: benchmark_for(study.task, design)[1])
     possible = (best * trials["duration"]).groupby(trials["participant"]).sum()
-    table = pd.DataFrame({"coins_per_s": reward_rates(trials), "share_of_best": trials.groupby("participant")["coins"].sum() / possible})
+    table = pd.DataFrame(
+        {"coins_per_s": reward_rates(trials), "share_of_best": trials.groupby("participant")["coins"].sum() / possible}
+    )
     table = table.join(reached_optimum(data, targets, settings.step_px).add_suffix(", last 5 blocks")).reset_index()
     page.text(
         f"No policy earns more than {best.iloc[0]:.3f} coins a second on average; luck can. The last columns test each "
@@ -79,7 +96,9 @@ def _behaviour(study: Study, data: pd.DataFrame, settings: Any) -> None:
     )
     page.table(table)
     study.save("optimality", table)
-    page.findings.append(f"The median participant earned {table['share_of_best'].median():.0%} of the best possible reward rate.")
+    page.findings.append(
+        f"The median participant earned {table['share_of_best'].median():.0%} of the best possible reward rate."
+    )
     if (data["condition"] == "easy").any():
         start_figure(page, f"{study.task}-start", data, targets["easy"])
 
@@ -94,11 +113,15 @@ def write(study: Study) -> None:
         f"Participants did the canoe task of Khodadadi, Fakhari and Busemeyer (2017), Experiment {study.task.upper()}, "
         f"in up to {s.blocks} blocks. Every {s.step_s:g} s the canoe moved {s.step_px:g} px, towards the correct flag "
         f"with probability {s.p_easy:g} in easy trials (±{s.coins_easy} coins) and {s.p_hard:g} in hard ones "
-        f"(±{s.coins_hard}); the condition was {'cued' if study.task == 'a' else 'not cued'}, and the deadline was {s.deadline_s:g} s."
+        f"(±{s.coins_hard}); the condition was {'cued' if study.task == 'a' else 'not cued'}, and the deadline "
+        f"was {s.deadline_s:g} s."
     )
     likelihood = "maximising the likelihood of the canoe's distance from the centre at each response"
     if (study.fits["likelihood"] == "first-passage").any():
-        likelihood = "maximising the first-passage likelihood of each response time given the path shown, with a log-normal non-decision time, lapses and anticipations, and with timeouts and flags censored"
+        likelihood = (
+            "maximising the first-passage likelihood of each response time given the path shown, with a log-normal "
+            "non-decision time, lapses and anticipations, and with timeouts and flags censored"
+        )
     elif study.options.as_published:
         likelihood += ", with the data prepared as in the original authors' code"
     common.methods(study, task, likelihood)

@@ -34,7 +34,12 @@ def _conclusions(study: Study) -> None:
     common.comparison(study, *both)
     if len(both) > 1:
         page.text("The two likelihoods describe different data, so their values are never compared with each other.")
-    caveat = "" if timed else " This is by the position likelihood, which favours a changing threshold even where there is none, so it says nothing about shape."
+    caveat = (
+        ""
+        if timed
+        else " This is by the position likelihood, which favours a changing threshold even where there is none, so "
+        "it says nothing about shape."
+    )
     page.findings += [sentence + caveat for sentence in common.verdicts(fits)]
     page.findings += [note for note in study.notes if "cannot be fitted" in note]
 
@@ -43,7 +48,8 @@ def _conclusions(study: Study) -> None:
     if any(m.rule.uses_reward for m in fitted):
         learners = sum(m.rule.uses_reward for m in winners)
         page.findings.append(
-            f"A model that learns from reward beats those that stay put or merely drift in {learners} of {len(winners)} case(s), by BIC."
+            f"A model that learns from reward beats those that stay put or merely drift in {learners} of "
+            f"{len(winners)} case(s), by BIC."
             if any(m.rule.parameters and not m.rule.uses_reward for m in fitted)
             else "No drift control was fitted, so these fits cannot tell learning from a threshold that merely wanders."
         )
@@ -51,7 +57,9 @@ def _conclusions(study: Study) -> None:
         _bootstrap(study)
     elif len({bool(m.shape.parameters) for m in fitted}) > 1:
         varying = sum(bool(m.shape.parameters) for m in winners)
-        page.findings.append(f"The best model's threshold changes within the trial in {varying} of {len(winners)} case(s).")
+        page.findings.append(
+            f"The best model's threshold changes within the trial in {varying} of {len(winners)} case(s)."
+        )
 
 
 def _bootstrap(study: Study) -> None:
@@ -62,7 +70,8 @@ def _bootstrap(study: Study) -> None:
         return
     page.text(
         "The margin is the BIC of a constant threshold minus that of a Weibull, without anticipated trials. It is set "
-        "against the margins of simulated people whose threshold is constant within trials, who drift and anticipate as "
+        "against the margins of simulated people whose threshold is constant within trials, who drift and "
+        "anticipate as "
         f"this person did, and whose non-decision time is {NONDECISION_S} s. The test is two-sided, since a collapsing "
         "threshold gives a smaller margin than a constant one. A rejection rules out that constant threshold; it does "
         "not show that the Weibull is right."
@@ -70,7 +79,8 @@ def _bootstrap(study: Study) -> None:
     page.table(table)
     study.save("bootstrap", table)
     page.findings.append(
-        f"A parametric bootstrap rejects a threshold that is constant within trials for {table['time_varying'].sum()} of "
+        "A parametric bootstrap rejects a threshold that is constant within trials for "
+        f"{table['time_varying'].sum()} of "
         f"{len(table)} participant(s), where chance would give {ALPHA * len(table):.1f}."
     )
 
@@ -85,7 +95,10 @@ def _residuals(study: Study, best: list[Any]) -> None:
         for row, trials, problem in best
     ]
     study.page.heading("The best models beside the data")
-    caption = "Observed minus modelled threshold against response time (±1 SE). A high threshold takes longer to reach, so even a true model's residuals rise with time."
+    caption = (
+        "Observed minus modelled threshold against response time (±1 SE). A high threshold takes longer to reach, "
+        "so even a true model's residuals rise with time."
+    )
     with study.figure("residuals", caption) as (axes,):
         for condition, own in pd.concat(parts).groupby("condition"):
             band(axes, own.assign(time=binned(own["rt"], 10)), "time", "residual", marker="o", label=condition)
@@ -93,11 +106,17 @@ def _residuals(study: Study, best: list[Any]) -> None:
         axes.set(xlabel="Response time (s)", ylabel="Residual (px)")
         axes.legend()
     shown = min(len(best), MOST_PANELS)
-    caption = f"Thresholds by block (dots) and the best model's (lines), easy in blue and hard in orange: {shown} of {len(best)} shown."
+    caption = (
+        f"Thresholds by block (dots) and the best model's (lines), easy in blue and hard in orange: {shown} of "
+        f"{len(best)} shown."
+    )
     with study.figure("participants", caption, shown, 4, 1.7 if shown > 1 else 3) as panels:
         for axes, (row, _, _), data in zip(panels, best, parts):
             for condition, own in data.groupby("condition"):
-                means, colour = own.groupby("block")[["threshold", "residual"]].mean(), CONDITION_COLOURS[str(condition)]
+                means, colour = (
+                    own.groupby("block")[["threshold", "residual"]].mean(),
+                    CONDITION_COLOURS[str(condition)],
+                )
                 axes.plot(means["threshold"], ".", color=colour, markersize=3)
                 axes.plot(means["threshold"] - means["residual"], color=colour, linewidth=1)
             axes.set_title(f"{label(row)}: {row.model}", fontsize=8)
@@ -107,7 +126,13 @@ def _residuals(study: Study, best: list[Any]) -> None:
 
 def _predictions(study: Study, best: list[Any], learning_curves: Callable[..., None]) -> None:
     jobs = [
-        (settings_of(trials), model, playable(model, row.estimates, trials), seed_for(study.options.seed, label(row), i), row.participant)
+        (
+            settings_of(trials),
+            model,
+            playable(model, row.estimates, trials),
+            seed_for(study.options.seed, label(row), i),
+            row.participant,
+        )
         for row, trials, _ in best
         for model in [study.models[row.model]]
         for i in range(min(-(-_PREDICTED_SESSIONS // len(best)), 10))
@@ -138,7 +163,9 @@ def _detection(study: Study) -> None:
         walk(np.array([[row.estimates[p.name]] for p in model.parameters]))
         rightly = pd.Series(walk.detection[:, STATE, 0] == problem.history.trials["hard"])
         level = trials["position"].abs() - problem.residuals(model, row.estimates)
-        entry = {"participant": label(row)} | {name: row.estimates[name] for name in ("detection_height", "detection_deadline")}
+        entry = {"participant": label(row)} | {
+            name: row.estimates[name] for name in ("detection_height", "detection_deadline")
+        }
         for s, name in enumerate(CONDITION_COLOURS):
             own = level[walk.detection[:, STATE, 0] == s]
             entry |= {f"{name} detected": rightly[problem.history.trials["hard"] == s].mean()}
@@ -146,7 +173,10 @@ def _detection(study: Study) -> None:
         rows.append(entry)
     table = pd.DataFrame(rows)
     study.page.heading("Detecting the condition")
-    caption = "Left: how often each participant's fitted model takes a trial for what it is. Right: the detection height, and the thresholds after each detection in the first and last 20 such trials (±1 SE)."
+    caption = (
+        "Left: how often each participant's fitted model takes a trial for what it is. Right: the detection height, "
+        "and the thresholds after each detection in the first and last 20 such trials (±1 SE)."
+    )
     with study.figure("detection", caption, 2) as (left, right):
         for shift, name in zip((-0.2, 0.2), CONDITION_COLOURS):
             left.bar(table.index + shift, table[f"{name} detected"], 0.4, label=name)
@@ -154,7 +184,11 @@ def _detection(study: Study) -> None:
         left.set(ylabel="Detected rightly", ylim=(0, 1.15))
         left.legend(ncols=2)
         heights = table.filter(regex="height|20")
-        right.bar([name.replace("_", " ").replace(" ", "\n", 1) for name in heights], heights.mean(), yerr=heights.sem().fillna(0))
+        right.bar(
+            [name.replace("_", " ").replace(" ", "\n", 1) for name in heights],
+            heights.mean(),
+            yerr=heights.sem().fillna(0),
+        )
         right.set(ylabel="px")
     study.page.table(table)
 
@@ -168,7 +202,9 @@ def write(study: Study, learning_curves: Callable[..., None]) -> None:
         _detection(study)
     jobs = [(problem, study.models[row.model], row.estimates) for row, _, problem in best]
     keys = [digest("limits", p.content(), p.likelihood, p.fixed, fingerprint(m, p), values) for p, m, values in jobs]
-    limits = spread(_intervals, jobs, "Profiling", keys=keys if study.options.keep else None, jobs_at_once=study.options.jobs)
+    limits = spread(
+        _intervals, jobs, "Profiling", keys=keys if study.options.keep else None, jobs_at_once=study.options.jobs
+    )
     for (row, _, _), found in zip(best, limits):
         study.fits.at[row.Index, "intervals"] = found
     common.estimates(study)

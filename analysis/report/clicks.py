@@ -30,14 +30,18 @@ def _normative(data: pd.DataFrame) -> np.ndarray:
     for hazard, own in data.groupby("hazard_rate"):
         t = trains_of(own)
         jumps = t.sides * t.kappa[t.trial]
-        right[own.index] = choices(t.first, t.times, jumps, t.duration, np.array([hazard], dtype=float), True, 0.0)[:, 0]
+        right[own.index] = choices(t.first, t.times, jumps, t.duration, np.array([hazard], dtype=float), True, 0.0)[
+            :, 0
+        ]
     return np.where(data["correct_side"] == "right", right, 1 - right)
 
 
 def _with_predictions(study: Study) -> tuple[pd.DataFrame, list[str]]:
     """The usable trials, with each model's P(right) in a column of its name, and the best model's in `best`."""
     data = variables(study.trials)
-    data = data.assign(right=(data["choice"] == "right") * 1.0, **dict.fromkeys([*study.fits["model"].unique(), "best"], np.nan))
+    data = data.assign(
+        right=(data["choice"] == "right") * 1.0, **dict.fromkeys([*study.fits["model"].unique(), "best"], np.nan)
+    )
     best = set(best_fits(study.fits).index) if len(study.fits) else set()
     for row, trials, problem in study.each(study.fits):
         p = study.models[row.model].probability(problem.trains, row.estimates)
@@ -59,7 +63,10 @@ def _accuracy(study: Study, data: pd.DataFrame) -> None:
     if data["after_swap"].isna().all():
         page.text("Accuracy against time since the last swap is left out: no swaps are recorded.")
         del axes_of["after_swap"]
-    caption = "Participants (±1 SE), each one's best model as a predictive check, and the normative observer, all on the same trials."
+    caption = (
+        "Participants (±1 SE), each one's best model as a predictive check, and the normative observer, all on the "
+        "same trials."
+    )
     with study.figure("accuracy", caption, len(axes_of)) as panels:
         for axes, (name, title) in zip(panels, axes_of.items()):
             own = data.dropna(subset=name)
@@ -81,7 +88,9 @@ def _accuracy(study: Study, data: pd.DataFrame) -> None:
     page.text("D is the accuracy lost, relative to the normative observer's.")
     page.table(table)
     study.save("accuracy", table)
-    page.findings.append(f"{finding}, where the normative observer has {data.groupby('participant')['normative'].mean().mean():.1%}.")
+    page.findings.append(
+        f"{finding}, where the normative observer has {data.groupby('participant')['normative'].mean().mean():.1%}."
+    )
 
 
 def _kernel(trains: Trains, data: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -94,7 +103,9 @@ def _kernel(trains: Trains, data: pd.DataFrame, columns: list[str]) -> pd.DataFr
         heard = data[["participant", *columns]].assign(lead=lead[:, i])[trains.duration >= end - 1e-9]
         for participant, own in heard.groupby("participant"):
             p = own[columns]
-            contrast = p.mul(own["lead"], axis=0).sum() / p.sum() - (1 - p).mul(own["lead"], axis=0).sum() / (1 - p).sum()
+            contrast = (
+                p.mul(own["lead"], axis=0).sum() / p.sum() - (1 - p).mul(own["lead"], axis=0).sum() / (1 - p).sum()
+            )
             rows.append({"participant": participant, "time": width / 2 - end, **contrast})
     return pd.DataFrame(rows)
 
@@ -103,7 +114,10 @@ def _choices(study: Study, data: pd.DataFrame, models: list[str]) -> None:
     data = data.assign(lead=binned(data["right_clicks"].map(len) - data["left_clicks"].map(len), 11))
     kernel = _kernel(trains_of(data), data, ["right", *models])
     study.page.heading("What drives choices")
-    caption = "Left: the psychometric curve. Right: the reverse-correlation kernel, which is the lead of the right ear before right choices minus that before left ones. Dashed lines are the fitted models on the same trials."
+    caption = (
+        "Left: the psychometric curve. Right: the reverse-correlation kernel, which is the lead of the right ear "
+        "before right choices minus that before left ones. Dashed lines are the fitted models on the same trials."
+    )
     with study.figure("choices", caption, 2) as panels:
         for axes, table, x in zip(panels, (data, kernel), ("lead", "time")):
             band(axes, table, x, "right", marker="o", label="participants", color="black")
@@ -119,14 +133,19 @@ def _posteriors(study: Study) -> None:
     if fits.empty:
         return
     study.page.heading("The discount")
-    caption = f"The posterior on a grid, under a flat prior, for up to {MOST_PANELS} fits of each model. As in the paper the other parameters are held at their estimates, so these are narrower than the intervals below."
+    caption = (
+        f"The posterior on a grid, under a flat prior, for up to {MOST_PANELS} fits of each model. As in the paper "
+        "the other parameters are held at their estimates, so these are narrower than the intervals below."
+    )
     with study.figure("posteriors", caption, fits["model"].nunique()) as panels:
         for axes, (model, own) in zip(panels, fits.groupby("model", sort=False)):
             bounds: Any = next(p for p in study.models[model].parameters if p.name == "discount")
             for row, _, problem in study.each(own.head(MOST_PANELS)):
                 centre, (_, low, high) = row.estimates["discount"], row.intervals["discount"]
                 grid = np.linspace(max(2 * low - centre, bounds.low), min(2 * high - centre, bounds.high) + 1e-6, 41)
-                axes.plot(grid, problem.posterior(study.models[model], row.estimates, grid), linewidth=1, label=label(row))
+                axes.plot(
+                    grid, problem.posterior(study.models[model], row.estimates, grid), linewidth=1, label=label(row)
+                )
             axes.set(title=model, xlabel="Discount (1/s)", ylabel="Density")
             if len(own) <= 6:
                 axes.legend()
@@ -144,7 +163,10 @@ def write(study: Study) -> None:
         study.page.findings += common.verdicts(study.fits)
         common.estimates(study)
     trials = study.trials
-    task = f"Participants did the dynamic clicks task (Radillo et al., 2019), with sounds of {trials['duration'].min():.1f} to {trials['duration'].max():.1f} s"
+    task = (
+        "Participants did the dynamic clicks task (Radillo et al., 2019), with sounds of "
+        f"{trials['duration'].min():.1f} to {trials['duration'].max():.1f} s"
+    )
     kinds = trials[["rate_high", "rate_low", "hazard_rate"]].dropna().drop_duplicates().itertuples(index=False)
     task += "".join(f"; rates of {high:.3g} and {low:.3g} Hz swapping at {hazard:g} Hz" for high, low, hazard in kinds)
     biased = "a 0/1 loss for the discount, which is biased low" if study.options.loss == "zero-one" else None

@@ -104,10 +104,15 @@ def verdicts(fits: pd.DataFrame) -> list[str]:
             continue
         if people == 1:
             best = level[level["wins"] == 1]
-            sentence = "the best model is " + " and ".join(f"{r.model} by {r.criterion.upper()}" for r in best.itertuples()) + "."
+            sentence = (
+                "the best model is "
+                + " and ".join(f"{r.model} by {r.criterion.upper()}" for r in best.itertuples())
+                + "."
+            )
         else:
             sentence = "the most probable model is " + " and ".join(
-                f"{row.model} by {str(row.Index).upper()} (best for {row.wins} of {people}; protected exceedance {row.protected_exceedance:.2f})"
+                f"{row.model} by {str(row.Index).upper()} (best for {row.wins} of {people}; protected exceedance "
+                f"{row.protected_exceedance:.2f})"
                 for row in tops.itertuples()
             )
             sentence += "." if tops.loc["bic", "protected_exceedance"] > DECISIVE else ". By BIC that is not decisive."
@@ -129,11 +134,18 @@ def comparison(study: Study, *fits: pd.DataFrame) -> None:
     caption = "Protected exceedance: the probability that a model is the commonest, allowing that none may be."
     with study.figure("comparison", caption, len(groups), 2, 1.2 + 0.25 * len(study.models)) as panels:
         for axes, (key, group) in zip(panels, groups):
-            wide = group.pivot(index="model", columns="criterion", values="protected_exceedance").loc[group["model"].unique()]
+            wide = group.pivot(index="model", columns="criterion", values="protected_exceedance").loc[
+                group["model"].unique()
+            ]
             for i, criterion in enumerate(wide):
                 axes.barh(np.arange(len(wide)) + (i - 0.5) * 0.27, wide[criterion], 0.27, label=str(criterion).upper())
             axes.set_yticks(range(len(wide)), wide.index)
-            axes.set(title=", ".join(map(number, key))[:60], xlim=(0, 1), ylim=(len(wide) - 0.4, -0.6), xlabel="Protected exceedance")
+            axes.set(
+                title=", ".join(map(number, key))[:60],
+                xlim=(0, 1),
+                ylim=(len(wide) - 0.4, -0.6),
+                xlabel="Protected exceedance",
+            )
             axes.legend()
     page.table(pd.concat(tables).drop(columns=["task", "by"], errors="ignore"))
     lonely = ((fits[0]["starts_at_best"] < 2) & (fits[0]["starts"] > 1)).sum()
@@ -152,20 +164,26 @@ def estimates(study: Study) -> None:
     if not study.options.by or study.fits["level"].nunique() < 2:
         return
     model, rows = study.fits.groupby("model")["bic"].sum().idxmin(), []
-    for name, own in parameters(study.fits[study.fits["model"] == model]).query("not fixed").groupby("parameter", sort=False):
+    for name, own in (
+        parameters(study.fits[study.fits["model"] == model]).query("not fixed").groupby("parameter", sort=False)
+    ):
         wide = own.pivot(index="participant", columns="level", values="estimate")
         paired = len(wide.dropna()) > len(wide) / 2
         samples = [(wide.dropna() if paired else wide)[level].dropna() for level in wide]
         test = stats.kruskal if not paired else stats.wilcoxon if len(samples) == 2 else stats.friedmanchisquare
         testable = min(map(len, samples)) > 1 and wide.stack().nunique() > 1
         medians = {f"median at {number(level)[:24]}": wide[level].median() for level in wide}
-        rows.append({"parameter": name, **medians, "test": test.__name__, "p": test(*samples).pvalue if testable else np.nan})
+        rows.append(
+            {"parameter": name, **medians, "test": test.__name__, "p": test(*samples).pvalue if testable else np.nan}
+        )
     table = pd.DataFrame(rows)
     table["p_bonferroni"] = (table["p"] * len(table)).clip(upper=1)
     page.heading(f"Parameters of {model} by {study.options.by}")
     page.table(table)
     study.save("levels", table)
-    differing = ", ".join(f"{r.parameter} ({p_value(r.p_bonferroni)}, corrected)" for r in table.itertuples() if r.p_bonferroni < 0.05)
+    differing = ", ".join(
+        f"{r.parameter} ({p_value(r.p_bonferroni)}, corrected)" for r in table.itertuples() if r.p_bonferroni < 0.05
+    )
     page.findings.append(f"In {model}, {differing or 'no parameter reliably'} differs by {study.options.by}.")
 
 
@@ -182,6 +200,9 @@ def methods(study: Study, task: str, likelihood: str) -> None:
     for outcome, own in regressed.groupby("outcome", sort=False):
         text += f" The outcome {outcome} was regressed on {', '.join(own['term'])} ({own['method'].iloc[0]})."
     if regressed["method"].str.startswith("mixed").any():
-        text += " Mixed models were fitted by REML, with t tests on between-participant degrees of freedom for terms that vary by participant."
+        text += (
+            " Mixed models were fitted by REML, with t tests on between-participant degrees of freedom for terms "
+            "that vary by participant."
+        )
     study.page.heading("Methods")
     study.page.text(text)

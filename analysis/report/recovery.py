@@ -9,7 +9,15 @@ import pandas as pd
 from ...stimuli.tasks import TASKS
 from ..fitting import Options, models_for
 from ..page import Page
-from ..recovery import IDENTIFIED_R, confusion, fit_with, paired_estimates, parameter_recovery, simulate_study, study_estimates
+from ..recovery import (
+    IDENTIFIED_R,
+    confusion,
+    fit_with,
+    paired_estimates,
+    parameter_recovery,
+    simulate_study,
+    study_estimates,
+)
 from ..results import write_table
 
 
@@ -17,13 +25,23 @@ def _matrix(axes: Any, shares: pd.DataFrame, title: str) -> None:
     axes.imshow(shares, vmin=0, vmax=1)
     for (row, column), share in np.ndenumerate(shares.to_numpy()):
         if share > 0:
-            axes.text(column, row, f"{share:.0%}"[:-1], ha="center", va="center", fontsize=7, color="white" if share < 0.6 else "black")
+            axes.text(
+                column,
+                row,
+                f"{share:.0%}"[:-1],
+                ha="center",
+                va="center",
+                fontsize=7,
+                color="white" if share < 0.6 else "black",
+            )
     axes.set_xticks(range(shares.shape[1]), shares.columns, rotation=60, ha="right")
     axes.set_yticks(range(len(shares)), shares.index)
     axes.set(title=title, xlabel="Chosen by BIC", ylabel="True model")
 
 
-def recover(settings: Any, count: int, out: Path, options: Options, given: dict[str, float], study: Path | None) -> list[str]:
+def recover(
+    settings: Any, count: int, out: Path, options: Options, given: dict[str, float], study: Path | None
+) -> list[str]:
     """Simulate `count` people of each model, fit every model to all of them, and return the findings."""
     models = models_for(pd.DataFrame({"task": [settings.task], "steps": ["L"]}), options, [])
     fitted = study_estimates(study, settings.task) if study else None
@@ -38,12 +56,21 @@ def recover(settings: Any, count: int, out: Path, options: Options, given: dict[
 
     page = Page(f"Recovery study: {TASKS[settings.task]}", out)
     source = "a study's own fits" if study else "their typical ranges"
-    page.findings.append(f"{count} people of each model were simulated with parameters from {source}, and fitted by the {fits['likelihood'].iloc[0]} likelihood.")
+    page.findings.append(
+        f"{count} people of each model were simulated with parameters from {source}, and fitted by the "
+        f"{fits['likelihood'].iloc[0]} likelihood."
+    )
     for name in counts.index:
         lost = table.loc[(table["model"] == name) & (table["identified"] == "no"), "parameter"]
-        page.findings.append(f"{name}: recognised in {counts.loc[name, name]} of {count}." + f" Not identified: {', '.join(lost)}." * bool(len(lost)))
+        page.findings.append(
+            f"{name}: recognised in {counts.loc[name, name]} of {count}."
+            + f" Not identified: {', '.join(lost)}." * bool(len(lost))
+        )
     page.heading("Model recovery")
-    caption = "Left: the percentage of each true model's people given to each model. Right: the inverse, which is how far to believe a choice."
+    caption = (
+        "Left: the percentage of each true model's people given to each model. Right: the inverse, which is how far "
+        "to believe a choice."
+    )
     with page.figure("confusion", caption, 2, 2, 3 + 0.2 * len(counts)) as (left, right):
         _matrix(left, counts.div(counts.sum(axis=1), axis=0), "P(chosen | true)")
         _matrix(right, (counts / counts.sum()).fillna(0), "P(true | chosen)")
@@ -53,7 +80,9 @@ def recover(settings: Any, count: int, out: Path, options: Options, given: dict[
     for number, (model, own) in enumerate(pairs.groupby("model", sort=False), 1):
         varied = [(name, part) for name, part in own.groupby("parameter", sort=False) if part["true"].nunique() > 1]
         if varied:
-            with page.figure(f"parameters-{number}", f"{model}: fitted (up) against true (across).", len(varied), 6, 1.6) as panels:
+            with page.figure(
+                f"parameters-{number}", f"{model}: fitted (up) against true (across).", len(varied), 6, 1.6
+            ) as panels:
                 for axes, (name, part) in zip(panels, varied):
                     axes.plot(part["true"], part["estimate"], ".")
                     axes.axline((part["true"].mean(),) * 2, slope=1, color="grey", linewidth=0.5)

@@ -36,7 +36,9 @@ _SMALL_DIFFERENCES = "The paper does not say how it averaged blocks and treated 
 def published_files(folder: Path) -> dict[str, Path]:
     found = {task: next(folder.rglob(f"Canoe_{task.upper()}.csv"), None) for task in "ab"}
     if None in found.values():
-        raise ChoicelabError(f"{folder} should hold Canoe_A.csv and Canoe_B.csv, from github.com/akhodadadi/TimeAllocation.")
+        raise ChoicelabError(
+            f"{folder} should hold Canoe_A.csv and Canoe_B.csv, from github.com/akhodadadi/TimeAllocation."
+        )
     return {task: path for task, path in found.items() if path}
 
 
@@ -53,10 +55,15 @@ def _theory(page: Ledger, seed: int) -> None:
     a, b = load_settings("a"), load_settings("b")
     cued, uncued, heights = Economy(a, 0), Economy(b, 0), np.arange(0, 300, 1.5)
     as_in_a = Economy(b.changed(p_easy=a.p_easy, blank_s=b.blank_s + a.cue_s), 0)
-    caption = "Figures 3, 8, 9 and 18: accuracy and time of constant thresholds; Weibull shapes; the best Weibull thresholds; and sample paths."
+    caption = (
+        "Figures 3, 8, 9 and 18: accuracy and time of constant thresholds; Weibull shapes; the best Weibull "
+        "thresholds; and sample paths."
+    )
     with page.figure("figures-3-8-9-18", caption, 6) as (accuracy, time, shapes, best_a, best_b, paths):
         for hard, name in enumerate(("easy", "hard")):
-            for axes, outcome, title in zip((accuracy, time), cued.outcomes(weibull(heights), bool(hard)), ("Accuracy", "Mean time (s)")):
+            for axes, outcome, title in zip(
+                (accuracy, time), cued.outcomes(weibull(heights), bool(hard)), ("Accuracy", "Mean time (s)")
+            ):
                 axes.plot(heights, outcome, label=name)
                 axes.set(xlabel="Threshold (px)", ylabel=title)
             best_a.plot(*_curve(cued.best_weibull(seed).values, f"_{name}"), label=name)
@@ -71,12 +78,34 @@ def _theory(page: Ledger, seed: int) -> None:
         for axes in (accuracy, best_a, paths):
             axes.legend()
     best = cued.best_constant().values
-    page.record("A: best easy threshold (px)", "about 155", best["height_easy"], None, "The canoe glides, so a threshold just past a step's end learns the next step's direction at almost no cost in time.")
+    page.record(
+        "A: best easy threshold (px)",
+        "about 155",
+        best["height_easy"],
+        None,
+        "The canoe glides, so a threshold just past a step's end learns the next step's direction at almost no "
+        "cost in time.",
+    )
     page.record("A: best hard threshold (px)", "0", best["height_hard"])
-    policy, uses_a = detection(135, 90, 135, 1.5), "The paper's optimum for B appears to use A's step probability and timing."
+    policy, uses_a = (
+        detection(135, 90, 135, 1.5),
+        "The paper's optimum for B appears to use A's step probability and timing.",
+    )
     for economy, which in ((as_in_a, "A's settings"), (uncued, "B's own settings")):
-        page.record(f"B, with {which}: the detection policy (coins/s)", "0.88", economy.assess("", {}, policy, policy).rate, None, uses_a)
-        page.record(f"B, with {which}: the best single threshold (coins/s)", "0.905", economy.best_weibull(seed).rate, None, f"{uses_a} Ours may also decide within a step.")
+        page.record(
+            f"B, with {which}: the detection policy (coins/s)",
+            "0.88",
+            economy.assess("", {}, policy, policy).rate,
+            None,
+            uses_a,
+        )
+        page.record(
+            f"B, with {which}: the best single threshold (coins/s)",
+            "0.905",
+            economy.best_weibull(seed).rate,
+            None,
+            f"{uses_a} Ours may also decide within a step.",
+        )
 
 
 def _block_means(trials: pd.DataFrame) -> pd.DataFrame:
@@ -85,44 +114,101 @@ def _block_means(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _behaviour(page: Ledger, studies: dict[str, pd.DataFrame]) -> None:
-    stated = {"a": {"block": "0.3508", "hard": "< 0.0001"}, "b": {"block": "0.0091", "hard": "< 0.0001", "block:hard": "0.0829"}}
+    stated = {
+        "a": {"block": "0.3508", "hard": "< 0.0001"},
+        "b": {"block": "0.0091", "hard": "< 0.0001", "block:hard": "0.0829"},
+    }
     for (task, trials), figure in zip(studies.items(), (10, 17)):
-        with page.figure(f"figure-{figure}", f"Figure {figure}. Experiment {task.upper()} by block (±1 SE).", 3) as panels:
+        with page.figure(
+            f"figure-{figure}", f"Figure {figure}. Experiment {task.upper()} by block (±1 SE).", 3
+        ) as panels:
             learning_curves(panels, variables(trials))
         table = regression(_block_means(trials), "threshold ~ block * hard", as_published=True).set_index("term")
         for term, paper in stated[task].items():
-            page.record(f"{task.upper()}: p for {term}, on block means", paper, float(table.loc[term, "p"]), None, _SMALL_DIFFERENCES)
+            page.record(
+                f"{task.upper()}: p for {term}, on block means",
+                paper,
+                float(table.loc[term, "p"]),
+                None,
+                _SMALL_DIFFERENCES,
+            )
     data = variables(studies["a"])
     start_figure(page, "figure-11", data, _TARGETS["easy"])
-    for (start, own), people, slope in zip(by_start(data, _TARGETS["easy"]).groupby("start"), ("5", "21"), ("−1.12", "0.12")):
+    for (start, own), people, slope in zip(
+        by_start(data, _TARGETS["easy"]).groupby("start"), ("5", "21"), ("−1.12", "0.12")
+    ):
         means = own.groupby(["block", "participant"])["threshold"].mean().groupby("block").mean()
-        page.record(f"A: people who began {start} the easy optimum", people, own["participant"].nunique(), None, _SMALL_DIFFERENCES)
-        page.record("A: their slope (px a block)", slope, float(np.polyfit(means.index, means, 1)[0]), None, _SMALL_DIFFERENCES)
+        page.record(
+            f"A: people who began {start} the easy optimum",
+            people,
+            own["participant"].nunique(),
+            None,
+            _SMALL_DIFFERENCES,
+        )
+        page.record(
+            "A: their slope (px a block)", slope, float(np.polyfit(means.index, means, 1)[0]), None, _SMALL_DIFFERENCES
+        )
     change_figure(page, "figure-12", data)
     verdicts = reached_optimum(data, _TARGETS, load_settings("a").step_px)
-    for condition, verdict, paper in (("hard", "reached", 14), ("easy", "not different", 11), ("easy", "lower", 8), ("easy", "higher", 7)):
+    for condition, verdict, paper in (
+        ("hard", "reached", 14),
+        ("easy", "not different", 11),
+        ("easy", "lower", 8),
+        ("easy", "higher", 7),
+    ):
         count = int((verdicts[condition] == verdict).sum())
-        page.record(f"A, last five blocks, {condition}: {verdict}", str(paper), count, None, _SMALL_DIFFERENCES * (count != paper))
+        page.record(
+            f"A, last five blocks, {condition}: {verdict}",
+            str(paper),
+            count,
+            None,
+            _SMALL_DIFFERENCES * (count != paper),
+        )
 
 
 def _models(page: Ledger, studies: dict[str, pd.DataFrame], effort: str, seed: int) -> None:
     fits = fit(pd.concat(studies.values()), as_published=True, effort=effort, seed=seed)
     table, a = write_fits(page.out, fits), fits[fits["task"] == "a"]
-    caption = "Figures 13, 14 and 19: wins, exceedance and mean criteria in A, and wins in B among the models that can be fitted."
+    caption = (
+        "Figures 13, 14 and 19: wins, exceedance and mean criteria in A, and wins in B among the models that can be "
+        "fitted."
+    )
     with page.figure("figures-13-14-19", caption, 4, 2, 3.4) as panels:
-        wide = {(task, name): own.pivot(index="model", columns="criterion", values=name).loc[own["model"].unique()] for task, own in table.groupby("task") for name in ("wins", "exceedance")}
-        relative = pd.DataFrame({c: (scores(a, c).sub(scores(a, c)["constant"], axis=0)).mean() for c in ("aic", "bic")})
-        bars = {"A: wins": wide["a", "wins"], "A: exceedance": wide["a", "exceedance"], "A: mean minus constant's": relative, "B: wins": wide["b", "wins"]}
+        wide = {
+            (task, name): own.pivot(index="model", columns="criterion", values=name).loc[own["model"].unique()]
+            for task, own in table.groupby("task")
+            for name in ("wins", "exceedance")
+        }
+        relative = pd.DataFrame(
+            {c: (scores(a, c).sub(scores(a, c)["constant"], axis=0)).mean() for c in ("aic", "bic")}
+        )
+        bars = {
+            "A: wins": wide["a", "wins"],
+            "A: exceedance": wide["a", "exceedance"],
+            "A: mean minus constant's": relative,
+            "B: wins": wide["b", "wins"],
+        }
         for axes, (title, values) in zip(panels, bars.items()):
             values[::-1].plot.barh(ax=axes, title=title, ylabel="")
     exceeds = compare(a).set_index(["criterion", "model"])["exceedance"]
     page.record("A: the most probable model by AIC", "rl-weibull", exceeds["aic"].idxmax())
     for model, paper in (("rl-weibull", "0.53"), ("weibull", "0.21"), ("reward-weibull", "0.23")):
         page.record(f"A: BIC exceedance of {model}", paper, float(exceeds["bic", model]), None, _BETTER_OPTIMA)
-    gaps = [("bic", "constant", "131, t = 4.23"), ("bic", "weibull", "42.96, t = 2.56"), ("bic", "reward-weibull", "4.18, t = 0.77"), ("aic", "reward-weibull", "15.50, t = 2.84")]
+    gaps = [
+        ("bic", "constant", "131, t = 4.23"),
+        ("bic", "weibull", "42.96, t = 2.56"),
+        ("bic", "reward-weibull", "4.18, t = 0.77"),
+        ("aic", "reward-weibull", "15.50, t = 2.84"),
+    ]
     for criterion, model, paper in gaps:
         gap = scores(a, criterion)[model] - scores(a, criterion)["rl-weibull"]
-        page.record(f"A: mean {criterion.upper()} of {model} above rl-weibull", paper, f"{gap.mean():.1f}, t = {gap.mean() / gap.sem():.2f}", None, _BETTER_OPTIMA)
+        page.record(
+            f"A: mean {criterion.upper()} of {model} above rl-weibull",
+            paper,
+            f"{gap.mean():.1f}, t = {gap.mean() / gap.sem():.2f}",
+            None,
+            _BETTER_OPTIMA,
+        )
     with page.figure("figure-15", "Figure 15. Residuals against response time (±1 SE).") as (axes,):
         for model, paper in (("rl-constant", "−3.73"), ("rl-weibull", "−0.468")):
             parts = []
@@ -133,7 +219,13 @@ def _models(page: Ledger, studies: dict[str, pd.DataFrame], effort: str, seed: i
             data = variables(pd.concat(parts))
             band(axes, data.assign(time=binned(data["rt"], 10)), "time", "residual", marker="o", label=model)
             line: Any = stats.linregress(data["rt"], data["residual"])
-            page.record(f"A: slope of {model}'s residuals on response time", paper, float(line.slope), None, "Ours pools all trials; the paper does not give its binning.")
+            page.record(
+                f"A: slope of {model}'s residuals on response time",
+                paper,
+                float(line.slope),
+                None,
+                "Ours pools all trials; the paper does not give its binning.",
+            )
         axes.set(xlabel="Response time (s)", ylabel="Model minus observed (px)")
         axes.legend()
 
@@ -145,10 +237,14 @@ def reproduce(folder: Path, out: Path, quick: bool, seed: int) -> Path:
             import_files(task, [path], Path(sessions))
             studies[task] = in_order(load(sessions))
     page.findings += [
-        "The published files hold no canoe paths, so difficulty-detection cannot be fitted: Figure 20 and its part of Figure 19 cannot be redone.",
-        "Figure 16 and Table 4 show two further participants who are not in the published files. Figures 1, 2 and 4 to 7 are diagrams.",
-        "Fits use the authors' data preparation and position likelihood, but not three slips in their code. That likelihood favours time-varying thresholds even for people whose threshold is constant.",
-        "Optimal policies are computed exactly, and the tests draw no random numbers, so there is no Monte Carlo error. Fits depend on the seed: see doubt in fits.csv.",
+        "The published files hold no canoe paths, so difficulty-detection cannot be fitted: Figure 20 and its "
+        "part of Figure 19 cannot be redone.",
+        "Figure 16 and Table 4 show two further participants who are not in the published files. Figures 1, 2 "
+        "and 4 to 7 are diagrams.",
+        "Fits use the authors' data preparation and position likelihood, but not three slips in their code. "
+        "That likelihood favours time-varying thresholds even for people whose threshold is constant.",
+        "Optimal policies are computed exactly, and the tests draw no random numbers, so there is no Monte "
+        "Carlo error. Fits depend on the seed: see doubt in fits.csv.",
     ]
     _theory(page, seed)
     _behaviour(page, studies)

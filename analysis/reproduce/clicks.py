@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,10 @@ def _figure_1(page: Ledger, count: int, seed: int) -> None:
     by_time = np.reshape(spread(_normative, jobs, "Figure 1C", small=True), (len(lows), -1))
     jobs = [(max(high, low + 1e-6), low, 1, 1, count // 5, seed) for low in grid for high in grid]
     by_rates = np.reshape(spread(_normative, jobs, "Figure 1D", small=True), (10, 10))
-    caption = "Figure 1. A: a stimulus. B: the normative log-likelihood ratio. C: accuracy against duration at S = 3. D: accuracy at T = 1 s, with lines of equal S. h = 1."
+    caption = (
+        "Figure 1. A: a stimulus. B: the normative log-likelihood ratio. C: accuracy against duration at S = 3. D: "
+        "accuracy at T = 1 s, with lines of equal S. h = 1."
+    )
     with page.figure("figure-1", caption, 4, 2) as (a, b, c, d):
         a.eventplot([times[sides < 0], times[sides > 0]], lineoffsets=[-0.5, 0.5], linelengths=0.5)
         a.plot(clock, last * (-1.0) ** (len(swaps) - np.searchsorted(swaps, clock)), color="grey")
@@ -57,7 +61,9 @@ def _figure_1(page: Ledger, count: int, seed: int) -> None:
         d.set(title="D", xlabel="High rate (Hz)", ylabel="Low rate (Hz)")
     for low, accuracy in zip(lows, by_time[:, -1]):
         reason = "S fixes accuracy only when clicks are many." if low < 5 else ""
-        page.record(f"Accuracy at S = 3, low rate {low} Hz", "constant at high rates", accuracy, _error(accuracy, count), reason)
+        page.record(
+            f"Accuracy at S = 3, low rate {low} Hz", "constant at high rates", accuracy, _error(accuracy, count), reason
+        )
 
 
 def _after_swap(high: float, low: float, hazard: float, count: int, seed: int) -> pd.Series:
@@ -73,7 +79,9 @@ def _figure_2(page: Ledger, count: int, seed: int) -> None:
         "h = 1": {f"S = {s}": (_high_for(s, 20), 20, 1) for s in (1, 2, 4)},
         "S/√h = 2, time in units of 1/h": {f"h = {h}": (_high_for(2 * h**0.5, 20), 20, h) for h in (0.5, 1, 2)},
     }
-    with page.figure("figure-2", "Figure 2. Normative accuracy against the time since the last swap, at T = 3 s.", 4, 2) as panels:
+    with page.figure(
+        "figure-2", "Figure 2. Normative accuracy against the time since the last swap, at T = 3 s.", 4, 2
+    ) as panels:
         for axes, (title, family) in zip(panels, families.items()):
             curves = spread(_after_swap, [(*task, count, seed) for task in family.values()], "Figure 2", small=True)
             for (name, task), curve in zip(family.items(), curves):
@@ -82,7 +90,7 @@ def _figure_2(page: Ledger, count: int, seed: int) -> None:
             axes.legend()
 
 
-def _tuning(high: float, low: float, duration: float, others: list[float], count: int, seed: int) -> dict[str, np.ndarray]:
+def _tuning(high: float, low: float, duration: float, others: list[float], count: int, seed: int) -> dict[str, Any]:
     bank = Bank.draw(high, low, 1, (duration, duration), count, seed)
     best = bank.best_discount("linear")
     return {
@@ -95,10 +103,14 @@ def _tuning(high: float, low: float, duration: float, others: list[float], count
 
 
 def _figure_3(page: Ledger, count: int, seed: int) -> None:
-    snrs, errors = np.arange(1, 7), np.linspace(-0.8, 0.8, 9)
+    snrs, errors = range(1, 7), np.linspace(-0.8, 0.8, 9)
     tuned = [float(_tuning(*rates(s, _KAPPA), 1, [], count, seed)["best"]) for s in snrs[:4]]
     results = spread(_tuning, [(*rates(s, _KAPPA), 1, tuned, count, seed) for s in snrs], "Figure 3", small=True)
-    caption = "Figure 3, at T = 1 s, h = 1 and κ = log 4. A: the best linear discount. B: accuracy with a mistuned discount at S = 3. C: the curvature of B at its peak. D: a linear observer tuned to one S and tested at others."
+    caption = (
+        "Figure 3, at T = 1 s, h = 1 and κ = log 4. A: the best linear discount. B: accuracy with a mistuned "
+        "discount at S = 3. C: the curvature of B at its peak. D: a linear observer tuned to one S and tested at "
+        "others."
+    )
     with page.figure("figure-3", caption, 4, 2) as (a, b, c, d):
         a.plot(snrs, [r["best"] for r in results], marker="o")
         a.set(title="A", xlabel="S/√h", ylabel="γ*")
@@ -107,7 +119,9 @@ def _figure_3(page: Ledger, count: int, seed: int) -> None:
         inset.set_title("accuracy", fontsize=7)
         for model in ("linear", "nonlinear"):
             b.plot(errors, results[2][model], label=model)
-            c.plot(snrs, [-2 * np.polyfit(errors[1:-1], r[model][1:-1], 3)[1] for r in results], marker="o", label=model)
+            c.plot(
+                snrs, [-2 * np.polyfit(errors[1:-1], r[model][1:-1], 3)[1] for r in results], marker="o", label=model
+            )
         b.set(title="B", xlabel="Relative error in the discount", ylabel="Accuracy")
         c.set(title="C", xlabel="S/√h", ylabel="Curvature")
         d.plot(snrs, [r["others"] / r["normative"] for r in results], label=[f"tuned at {s}" for s in snrs[:4]])
@@ -115,24 +129,34 @@ def _figure_3(page: Ledger, count: int, seed: int) -> None:
         b.legend()
         d.legend()
 
-    def repeated(*task: object) -> list[dict[str, np.ndarray]]:
+    def repeated(*task: object) -> list[dict[str, Any]]:
         return spread(_tuning, [(*task, count, seed + i) for i in range(6)], "Figure 3", small=True)
 
     def record(quantity: str, paper: str, values: list[float], reason: str = "") -> None:
         page.record(quantity, paper, float(np.mean(values)), float(np.std(values, ddof=1) / len(values) ** 0.5), reason)
 
     usual = repeated(20, 5, 2, [])
-    record("γ* at 20 and 5 Hz", "6.7457", [r["best"] for r in usual], "The optimum is so flat that either value gives the same accuracy to four decimals.")  # pyright: ignore[reportArgumentType]
-    record("Normative accuracy there", "nearly equal", [r["normative"] for r in usual])  # pyright: ignore[reportArgumentType]
+    record(
+        "γ* at 20 and 5 Hz",
+        "6.7457",
+        [r["best"] for r in usual],
+        "The optimum is so flat that either value gives the same accuracy to four decimals.",
+    )
+    record("Normative accuracy there", "nearly equal", [r["normative"] for r in usual])
     record("Linear accuracy there", "nearly equal", [r["linear"][4] for r in usual])
     slow = float(np.mean([r["best"] for r in repeated(8.5, 2, 1, [])]))
-    record("Loss D of a linear observer tuned at 8.5 and 2 Hz, at 53 and 12 Hz", "0.05", [1 - r["others"][0] / r["normative"] for r in repeated(53, 12, 1, [slow])])
+    record(
+        "Loss D of a linear observer tuned at 8.5 and 2 Hz, at 53 and 12 Hz",
+        "0.05",
+        [1 - r["others"][0] / r["normative"] for r in repeated(53, 12, 1, [slow])],
+    )
 
 
 def reproduce(out: Path, quick: bool, seed: int) -> Path:
     page, count = Ledger("Radillo, Veliz-Cuba, Josić and Kilpatrick (2019), redone", out), 3000 if quick else 100_000
     page.findings.append(
-        f"Accuracies rest on {count:,} simulated trials a point. Where the paper's text gives no rates for a panel, ours are in its legend. "
+        f"Accuracies rest on {count:,} simulated trials a point. Where the paper's text gives no rates for a "
+        "panel, ours are in its legend. "
         "The noise is additive and σ is its standard deviation; Equation 19 is read with the sum of the two rates."
     )
     for figure in (_figure_1, _figure_2, _figure_3):

@@ -15,7 +15,12 @@ from .ledger import Ledger
 _REFERENCE = {"linear": 6.7457, "nonlinear": 1.0}
 _SHORT = {"linear": "L", "nonlinear": "NL"}
 _PAIRS = list(product(_REFERENCE, repeat=2))
-_OFF_TO_ONE_SIDE = {("linear", "nonlinear"): "98", ("linear", "linear"): "50.4", ("nonlinear", "linear"): "86.6", ("nonlinear", "nonlinear"): "44.2"}
+_OFF_TO_ONE_SIDE = {
+    ("linear", "nonlinear"): "98",
+    ("linear", "linear"): "50.4",
+    ("nonlinear", "linear"): "86.6",
+    ("nonlinear", "nonlinear"): "44.2",
+}
 _TRIALS = (100, 200, 300, 400, 500, 1000)
 
 
@@ -41,7 +46,10 @@ def figure_4(page: Ledger, quick: bool, seed: int) -> None:
             modes[fitted, true, count] = grid[np.argmax(posteriors, axis=1)]
             errors[fitted, true, count] = (np.array(posteriors) @ (grid / _REFERENCE[fitted] - 1) ** 2).mean()
     sigmas = np.linspace(0, 2, 6)
-    caption = f"Figure 4. Top: the best discounts under sensory noise, and the relative error of the posterior. Below: the posterior modes of {fits} fits for each pair (fitted–true), at σ = 1."
+    caption = (
+        "Figure 4. Top: the best discounts under sensory noise, and the relative error of the posterior. Below: the "
+        f"posterior modes of {fits} fits for each pair (fitted–true), at σ = 1."
+    )
     with page.figure("figure-4", caption, 7) as panels:
         for axes, model in zip(panels, _REFERENCE):
             axes.plot(sigmas, [tuning.best_discount(model, sigma) for sigma in sigmas], marker="o")
@@ -57,14 +65,22 @@ def figure_4(page: Ledger, quick: bool, seed: int) -> None:
             above = (modes[fitted, true, 500] > _REFERENCE[fitted]).mean()
             side, share = ("below", 1 - above) if (fitted, true) == ("nonlinear", "linear") else ("above", above)
             error = 100 * float(share * (1 - share) / fits) ** 0.5
-            page.record(f"{name} at 500 trials: % of fits {side} the reference", _OFF_TO_ONE_SIDE[fitted, true], 100 * float(share), error, "The paper's have sampling error too, and 800 particles in place of the exact likelihood.")
+            page.record(
+                f"{name} at 500 trials: % of fits {side} the reference",
+                _OFF_TO_ONE_SIDE[fitted, true],
+                100 * float(share),
+                error,
+                "The paper's have sampling error too, and 800 particles in place of the exact likelihood.",
+            )
         panels[2].set(xlabel="Trials", ylabel="Relative error", yticks=[0.01, 0.1, 1], yticklabels=["0.01", "0.1", "1"])
         panels[2].minorticks_off()
         panels[2].legend()
         panels[3].legend()
 
 
-def _agreement(bank: Bank, other_noise: np.ndarray, fitted: str, true: str, sigma: float, grids: dict[str, np.ndarray]) -> np.ndarray:
+def _agreement(
+    bank: Bank, other_noise: np.ndarray, fitted: str, true: str, sigma: float, grids: dict[str, np.ndarray]
+) -> np.ndarray:
     """True × fitted discounts: how often two observers with independent noise choose alike."""
     reference, model = bank.choices(true, grids[true], sigma), bank.choices(fitted, grids[fitted], sigma, other_noise)
     return 0.5 + 2 * ((reference - 0.5).T @ (model - 0.5)) / len(model)
@@ -77,15 +93,27 @@ def _peaks(agreement: np.ndarray, grid: np.ndarray) -> np.ndarray:
 def figures_5_and_6(page: Ledger, count: int, seed: int) -> None:
     bank, grids = _bank(count, seed), {"linear": np.linspace(0, 10, 101), "nonlinear": np.linspace(0, 2.5, 26)}
     noise = np.random.default_rng(seed + 1).standard_normal(len(bank.noise), np.float32)
-    cases = [(*pair, sigma) for sigma in (0.1, 2) for pair in _PAIRS] + [(model, model, s) for model in grids for s in (0.5, 1, 1.5)]
+    cases = [(*pair, sigma) for sigma in (0.1, 2) for pair in _PAIRS] + [
+        (model, model, s) for model in grids for s in (0.5, 1, 1.5)
+    ]
     maps = dict(zip(cases, spread(_agreement, [(bank, noise, *case, grids) for case in cases], "Figure 5", small=True)))
-    with page.figure("figure-5", "Figure 5. Agreement between a model and a reference observer. The line is the best fit by 0/1 loss.", 8, 4, 2.3) as panels:
+    with page.figure(
+        "figure-5",
+        "Figure 5. Agreement between a model and a reference observer. The line is the best fit by 0/1 loss.",
+        8,
+        4,
+        2.3,
+    ) as panels:
         for axes, (fitted, true, sigma) in zip(panels, cases):
-            axes.figure.colorbar(axes.pcolormesh(grids[true], grids[fitted], maps[fitted, true, sigma].T, rasterized=True))
+            axes.figure.colorbar(
+                axes.pcolormesh(grids[true], grids[fitted], maps[fitted, true, sigma].T, rasterized=True)
+            )
             axes.plot(grids[true], _peaks(maps[fitted, true, sigma], grids[fitted]), color="#d55e00")
             axes.set(title=f"σ = {sigma}", xlabel=f"True, {true}", ylabel=f"Fitted, {fitted}")
     sigmas = (0.1, 0.5, 1, 1.5, 2)
-    with page.figure("figure-6", "Figure 6. The 0/1 loss's fit against the true discount, and its bias against the noise.", 4, 2) as panels:
+    with page.figure(
+        "figure-6", "Figure 6. The 0/1 loss's fit against the true discount, and its bias against the noise.", 4, 2
+    ) as panels:
         for top, bottom, (model, grid) in zip(panels, panels[2:], grids.items()):
             fits = {sigma: _peaks(maps[model, model, sigma], grid) for sigma in sigmas}
             near = np.argsort(np.abs(grid - _REFERENCE[model]))[:3]
@@ -93,7 +121,9 @@ def figures_5_and_6(page: Ledger, count: int, seed: int) -> None:
                 top.plot(grid, fits[sigma], label=f"σ = {sigma}")
                 ours = float(fits[sigma][near[0]])
                 error = max(float(np.std(fits[sigma][near] - grid[near], ddof=1)), 0.05)
-                page.record(f"0/1-loss fit of the {model} reference at σ = {sigma}", "biased low under noise", ours, error)
+                page.record(
+                    f"0/1-loss fit of the {model} reference at σ = {sigma}", "biased low under noise", ours, error
+                )
             top.axline((0, 0), slope=1, color="grey", linewidth=0.5)
             top.set(title=model, xlabel="True discount", ylabel="Fitted discount")
             top.legend()

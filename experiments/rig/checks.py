@@ -26,7 +26,7 @@ class Check:
     fix: str = ""
 
 
-def _graded(name: str, value: float, warn: float, fail: float, message: str, fix: str) -> Check:
+def _graded(name: str, value: Any, warn: float, fail: float, message: str, fix: str) -> Check:
     status = "fail" if value > fail else "warn" if value > warn else "pass"
     return Check(name, status, message, "" if status == "pass" else fix)
 
@@ -106,7 +106,9 @@ def _keys(stage: "Stage") -> Iterator[Check]:
         else:
             fix = f'If that was the key you mean, set {role}_key = "{press.name}" in the rig settings.'
             yield _graded(f"{role.title()} key", press.name != wanted, 0, 0, f"It reads as {press.name!r}.", fix)
-    message = f"The {stage.keys.backend} backend's timestamps are {'on' if stage.keys.trustworthy else 'off'} our clock."
+    message = (
+        f"The {stage.keys.backend} backend's timestamps are {'on' if stage.keys.trustworthy else 'off'} our clock."
+    )
     yield _graded("Keyboard timing", not stage.keys.trustworthy, 0, 0, message, "Do not use a remote display.")
 
 

@@ -103,7 +103,11 @@ class ClicksStage(Stage):
         self.decided = max(press.down, end) if press else deadline
         measured |= {"onset": onset - self.zero, "go_onset": shown - self.zero, "sound_late": int(onset - due > LATE_S)}
         measured["sound_broken"] = int(self.speaker.broke_up())
-        return Response(self.sides[press.name], press.down - end, measured=measured) if press else Response(measured=measured)
+        return (
+            Response(self.sides[press.name], press.down - end, measured=measured)
+            if press
+            else Response(measured=measured)
+        )
 
     def aftermath(self, row: Row) -> tuple[float, list[tuple[Draw, float]]]:
         settings, text = self.settings, self.settings.text

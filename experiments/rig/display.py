@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from psychopy import logging, visual
@@ -76,7 +77,7 @@ class Display:
             for _ in range(30):
                 time.sleep(idle)
                 times.append(self.window.flip())
-            return statistics.median(later - earlier for earlier, later in zip(times[5:], times[6:]))
+            return statistics.median(later - earlier for earlier, later in pairwise(times[5:]))
 
         period = interval(0)
         synchronised = period > 0.0015 and abs(interval(0.4 * period) / period - 1) < 0.05

@@ -63,11 +63,15 @@ def _own_rate(device: dict[str, Any]) -> int:
         sinks = json.loads(subprocess.check_output(["pactl", "--format=json", "list", "sinks"]))
         _, channels, rate = next(sink for sink in sinks if sink["name"] == name)["sample_specification"].split()
     except (OSError, subprocess.SubprocessError, StopIteration, ValueError):
-        raise ChoicelabError("The sound server's output is unknown. Install pulseaudio-utils, and plug in headphones.") from None
+        raise ChoicelabError(
+            "The sound server's output is unknown. Install pulseaudio-utils, and plug in headphones."
+        ) from None
     if name == "auto_null":
         raise ChoicelabError("No audio device was found. Plug in the headphones and start again.")
     if channels == "1ch":
-        raise ChoicelabError(f"The output {name!r} is mono. The task needs stereo: choose another in the sound settings.")
+        raise ChoicelabError(
+            f"The output {name!r} is mono. The task needs stereo: choose another in the sound settings."
+        )
     return int(rate.removesuffix("Hz"))
 
 
