@@ -1,12 +1,13 @@
 """Groups and covariates from a participants.tsv or .csv beside the data."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
-from .tables import MISSING, hashes, read_table
+from .tables import MISSING, Table, hashes, read_table
 
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
 
@@ -23,18 +24,31 @@ def _read(path: Path, known: list[str]) -> pd.DataFrame:
         if name not in known and len(meant) > 1:
             raise table.fault(row, f"{name} could be {' or '.join(meant)}. Write IDs as sub-{meant[0]}.")
         ids[row] = meant[0] if len(meant) == 1 else name
-        if ids[row] in ids[:row]:
+        if ids[row] in known and ids[row] in ids[:row]:
             raise table.fault(row, f"participant {name} is listed twice.")
-    people = pd.DataFrame(index=ids)
-    for name in table.names:
-        if name and name != key:
-            cells = pd.Series([None if c in MISSING or c == "n/a" else c for c in table.column(name)], ids, dtype="str")
-            numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-            people[name] = numbers if numbers.count() == cells.count() else cells
-    return people
+    rows = [row for row, name in enumerate(ids) if name in known]
+    columns = {name: _covariate(table, name, rows) for name in table.names if name and name != key}
+    return pd.DataFrame(columns, index=rows).set_axis([ids[row] for row in rows])
 
 
-def add_participants(trials: pd.DataFrame, data_files: Iterable[Path], inputs: dict[str, str]) -> pd.DataFrame:
+def _covariate(table: Table, name: str, rows: list[int]) -> pd.Series:
+    """Numbers or labels. A slip that would silently make a new category is refused."""
+    cells = pd.Series([None if cell in MISSING else cell for cell in table.column(name)], dtype="str")[rows]
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").loc[lambda n: n.abs() < math.inf]
+    if len(numbers) == cells.count():
+        return numbers
+    if 2 * len(numbers) >= cells.count():
+        row = cells.dropna().index.difference(numbers.index)[0]
+        raise table.fault(row, f"{name} is {cells[row]!r} among numbers. Write a number, or leave it empty.")
+    labels = cells.dropna().drop_duplicates()
+    for row in labels.index[labels.str.lower().str.rstrip(".").duplicated()]:
+        raise table.fault(row, f"{name} is {cells[row]!r}, which is spelled differently above. Make them agree.")
+    return cells
+
+
+def add_participants(
+    trials: pd.DataFrame, data_files: Iterable[Path], inputs: dict[str, str], notes: list[str]
+) -> pd.DataFrame:
     folders = sorted({path.parent for path in data_files})
     found = [
         p for f in folders for p in sorted(f.iterdir()) if p.name.lower() in ("participants.tsv", "participants.csv")
@@ -46,5 +60,9 @@ def add_participants(trials: pd.DataFrame, data_files: Iterable[Path], inputs: d
         raise ChoicelabError(f"{' and '.join(map(str, found))} disagree about a participant. Keep one of them.")
     if taken := set(people.first()) & set(trials):
         raise ChoicelabError(f"{found[0]}: sessions already have a column {taken.pop()}. Rename it, say to group.")
+    if len(lacking := trials.loc[~trials["participant"].isin(people.first().dropna().index), "participant"].unique()):
+        notes.append(
+            f"{found[0].name} lacks values for {', '.join(lacking)}; analyses that use them leave these people out."
+        )
     inputs.update(hashes(found))
     return trials.join(people.first(), on="participant")

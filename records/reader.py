@@ -168,6 +168,6 @@ def load(
     trials = trials[~trials["participant"].isin(excluded) & ((trials["practice"] == 0) | practice)]
     if trials.empty:
         raise ChoicelabError("No trials are left: the sessions hold only practice, or everyone is excluded.")
-    trials = add_participants(trials.drop(columns="line").reset_index(drop=True), files, inputs)
+    trials = add_participants(trials.drop(columns="line").reset_index(drop=True), files, inputs, notes)
     trials.attrs = {"notes": notes, "inputs": inputs}
     return trials

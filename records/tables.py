@@ -18,7 +18,7 @@ from ..stimuli.text_files import read_text
 from .schema import MOST_TRIALS
 
 LARGEST_TABLE_BYTES = 200_000_000
-MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null", "None"})
+MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", "None"})
 _TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0", "vrai": "1", "faux": "0", "yes": "1", "no": "0"}
 _SEARCHED_LINES = 30
 csv.field_size_limit(1_000_000)
@@ -95,7 +95,7 @@ def _adapter(schema: type[BaseModel], name: str) -> tuple[TypeAdapter, str]:
 def read_table(path: Path, expected: Collection[str], *, headerless: bool = False) -> Table | None:
     """The table under the first row that names over half of `expected`; None if no row does.
 
-    A `headerless` table has those columns in that order, and starts at its first row of that many numbers.
+    A `headerless` table has those columns in that order, and starts at its first row that is mostly numbers.
     """
     text = read_text(path, LARGEST_TABLE_BYTES)
     top = text[:200_000].split("\n")[:_SEARCHED_LINES]
@@ -104,8 +104,8 @@ def read_table(path: Path, expected: Collection[str], *, headerless: bool = Fals
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line.replace(",", "", -1 if ";" in line else 0)[:2000], ",;\t|").delimiter
         names = [_name(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-        numbers = [name for name in names if name.strip("−_")[:1].isdigit()]
-        if 2 * len(set(names) & set(expected)) > len(expected) or (headerless and len(numbers) >= len(expected)):
+        all_data = headerless and 2 * sum(name.strip("−_")[:1].isdigit() for name in names) > len(expected)
+        if 2 * len(set(names) & set(expected)) > len(expected) or all_data:
             break
     else:
         return None
@@ -113,7 +113,7 @@ def read_table(path: Path, expected: Collection[str], *, headerless: bool = Fals
     reader = csv.reader(
         io.StringIO(text.rstrip("\0").split("\n", skipped)[-1]), delimiter=delimiter, skipinitialspace=True
     )
-    header = [] if len(numbers) >= len(expected) and headerless else next(reader)
+    header = [] if all_data else next(reader)
     table = Table(path, names if header else list(expected), [], [], text.endswith("\n"))
     try:
         for cells in reader:

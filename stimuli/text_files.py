@@ -1,8 +1,9 @@
 """Users' text files, in whatever encoding their editor or spreadsheet chose."""
 
+import unicodedata
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from .errors import ChoicelabError
 
@@ -16,8 +17,7 @@ def check_size(path: Path, largest_bytes: int) -> None:
 
 def read_text(path: Path, largest_bytes: int) -> str:
     check_size(path, largest_bytes)
-    # Among all encodings, a few accented letters are as likely to be read as Baltic; these are what Office writes.
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
-        raise ChoicelabError(f"{path} is not a text file that can be read. Save it as UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    # A byte-order mark decides; otherwise UTF-8, and failing that what Western Windows writes. Statistical guessers
+    # misread files that have only a few accented letters.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")

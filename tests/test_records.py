@@ -202,3 +202,19 @@ def test_bids_export_is_valid_and_fully_described(command, tmp_path):
     )
     assert done.returncode == 0 and "TSV_ADDITIONAL_COLUMNS" not in done.stdout, done.stdout
     assert len(list((tmp_path / "bids").rglob("*_beh.tsv"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("last", "message"), [("3,old,about 40", "among numbers"), ("3,Old,40", "spelled differently")]
+)
+def test_slips_in_the_participants_file_are_refused(tmp_path, last, message):
+    for name in "123":
+        write_session(tmp_path, *played(name=name))
+    (tmp_path / "participants.csv").write_text(f"participant_id,group,age\n1,old,70\n2,young,20\n{last}\n")
+    with pytest.raises(ChoicelabError, match=f"row 4.*{message}"):
+        load(tmp_path)
+
+
+def test_a_damaged_first_row_is_not_taken_for_a_title(command, tmp_path):
+    (tmp_path / "a.csv").write_text("1,1,,8.55,-20,1,0,70\n1,1,1.5,5.55,20,1,1,70\n")
+    assert "row 1: rt" in command("import", "a", tmp_path / "a.csv", "--out", tmp_path / "out", fails=True)
