@@ -28,7 +28,7 @@ def shapes(people=20):
 def wanderers(people=20):
     for share in (0, 0.25):
         given = {"anticipation_hard": share, "wander": 6}
-        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 12, given)
+        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 22, given)
         winners = best_fits(fit(trials, keep=False))["model"]
         fooled = [name for name in winners if MODELS[name].rule.uses_reward]
         yield (
@@ -49,7 +49,7 @@ def bootstrap(people=30):
         )
 
 
-def coverage(people=40):
+def coverage(people=60):
     for model in find_models("clicks"):
         trials, truth = simulate_study(load_settings("clicks"), [model], people, 4)
         pairs = parameters(fit(trials, [model], keep=False)).merge(truth, on=["participant", "parameter"])

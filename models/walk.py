@@ -24,7 +24,7 @@ from .jit import clip, inline, kernel, log
 LANES = 64
 LEVEL, DROP, SIGMA, ERROR = range(4)  # the rows of a trace
 STATE, START_TIME, START_DISTANCE = range(3)  # the rows of a detection
-_CENTRE_PX = 3.0
+_CENTRE_PX, _WILDEST_SIGMAS = 3.0, 2.5
 _BUILT_IN = ("level", "count", "error", "decay", "switch", "misfit", "spread", "sigma_slope")
 
 # `_specialise` gives each model's copy of `_walk` its own values of these.
@@ -71,9 +71,9 @@ def _walk(
         for k in range(len(trials)):
             trial, upcoming = trials[k], min(k + 1, len(trials) - 1)
             t, threshold, answered, hard = trial.rt, trial.threshold, trial.answered, trial.hard
-            explored, timed_out, centre = answered, False, -1.0
+            explored, timed_out, centre, wildest = answered, False, -1.0, math.inf
             if len(decisions):
-                timed_out, centre = trial.censored > answered, _CENTRE_PX
+                timed_out, centre, wildest = trial.censored > answered, _CENTRE_PX, _WILDEST_SIGMAS
                 explored = (answered + timed_out) * (1 - trial.anticipated)
             next_hard, row = trials[upcoming].hard, min(k, len(trace) - 1)
             if len(decisions):
@@ -91,9 +91,10 @@ def _walk(
                 sigma = clip(own.sigma - own.sigma_slope * own.count, 5.0, 100.0)
                 depth = drop(own)
                 error = observed[c] - own.level + (1 - own.decay) * depth
-                # Under first passage, a timeout or a decision at the centre only bounds the boundary's noise.
+                # Under first passage, a timeout or a decision at the centre only bounds the boundary's noise,
+                # and a wild error is more likely a lapse.
                 bounded = sigma if timed_out else error - sigma if observed[c] < centre else error
-                own.error = bounded * explored
+                own.error = clip(bounded, -wildest * sigma, wildest * sigma) * explored
                 own.misfit += answered * (0.5 * (error / sigma) ** 2 + 0.5 * math.log(2 * math.pi))
                 own.spread *= sigma if answered else 1.0
                 trace[row, LEVEL, c], trace[row, DROP, c] = own.level, depth

@@ -67,6 +67,7 @@ def plain_first_passage(trials, v):
         nll -= np.log((1 - v[f"anticipation_{c}"]) * ((1 - v["lapse"]) * p + v["lapse"] * lapse))
         distance, boundary = (np.interp(row.rt - v["nondecision"], t, curve) for curve in (x, m))
         error = v[f"sigma_{c}"] if row.ended_by == "timeout" else distance - boundary - v[f"sigma_{c}"] * (distance < 3)
+        error = np.clip(error, -2.5 * v[f"sigma_{c}"], 2.5 * v[f"sigma_{c}"])
         level[c] = np.clip(level[c] + v[f"drift_rate_{c}"] * error, 0, 300)
     return nll
 
