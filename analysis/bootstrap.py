@@ -18,8 +18,8 @@ from ..models.history import History
 from ..records.writer import Identity
 from ..stimuli.canoe import CanoeTrial
 from .canoe_problem import CanoeProblem, history_of, settings_of
-from .fitting import Options, units_of
 from .optimal import NONDECISION_S
+from .options import Options, units_of
 from .simulation import playable
 from .work import digest, seed_for, spread
 

@@ -15,8 +15,8 @@ from ..models.scoring import Scoring, choice_nll
 from ..stimuli.clicks import HIGHEST_RATE_HZ, ClicksSettings, rates, snr
 from ..stimuli.errors import ChoicelabError
 from .comparison import exceedance, scores
-from .fitting import Options
 from .optimal import bank_for
+from .options import Options
 from .page import Page
 from .recovery import fit_with, simulate_study
 from .regressions import regress

@@ -2,186 +2,23 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..models.canoe import MODELS
-from ..models.catalogue import AnyModel, expand, find_model, find_models
-from ..models.clicks import KAPPA, OBSERVERS
-from ..models.first_passage import ANTICIPATION, RESPONSE
+from ..models.catalogue import AnyModel, expand, find_models
 from ..stimuli.errors import ChoicelabError
-from .canoe_problem import CanoeProblem, has_paths, history_of
-from .clicks_problem import ClicksProblem, usable
-from .problem import EFFORTS, Found, Problem, Values
-from .work import digest, seed_for, spread
+from .clicks_problem import usable
+from .options import Options, check_designs, fixed_for, likelihood_for, models_for, problem_of, units_of
+from .solving import held_out_scores, solve_all
 
-_HELD_OUT_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Options:
-    """See `fit`."""
-
-    models: str | Iterable[Any] | None = None
-    likelihood: str | None = None
-    as_published: bool = False
-    by: str | None = None
-    fix: Mapping[str, float] | None = None
-    loss: str = "likelihood"
-    held_out: bool = False
-    pool: bool = False
-    effort: str = "standard"
-    seed: int = 0
-    jobs: int = -1
-    keep: bool = True
-
-    def __post_init__(self) -> None:
-        allowed = {
-            "likelihood": (None, "position", "first-passage"),
-            "effort": EFFORTS,
-            "loss": ("likelihood", "zero-one"),
-        }
-        for name, choices in allowed.items():
-            if getattr(self, name) not in choices:
-                raise ChoicelabError(f"--{name} must be one of {', '.join(filter(None, choices))}.")
-        if self.as_published and self.likelihood == "first-passage":
-            raise ChoicelabError("--as-published uses the position likelihood. Drop it or --likelihood.")
-
-
-def likelihood_for(trials: pd.DataFrame, options: Options) -> str:
-    if trials["task"].iloc[0] == "clicks":
-        return "zero-one" if options.loss == "zero-one" else "choice"
-    if options.likelihood == "first-passage" and not has_paths(trials):
-        raise ChoicelabError(
-            "The first-passage likelihood needs the canoe's paths, which these files lack. Use position."
-        )
-    return options.likelihood or ("first-passage" if has_paths(trials) and not options.as_published else "position")
-
-
-def problem_of(trials: pd.DataFrame, likelihood: str, options: Options, fixed: Mapping[str, float]) -> Any:
-    if trials["task"].iloc[0] == "clicks":
-        return ClicksProblem.of(trials, likelihood, fixed)
-    return CanoeProblem(history_of(trials, options.as_published), likelihood, fixed)
-
-
-def _check_designs(trials: pd.DataFrame, options: Options, notes: list[str]) -> None:
-    for _, level in trials.groupby(options.by) if options.by else [(None, trials)]:
-        designs = level.drop_duplicates("design")
-        pairs = [set(str(design).split()) for design in designs["design"]]
-        if len(pairs) > 1:
-            names = ", ".join(sorted({pair.split("=")[0] for pair in set.union(*pairs) - set.intersection(*pairs)}))
-            message = f"Sessions of task {trials['task'].iloc[0]} differ in {names}"
-            if not options.pool:
-                raise ChoicelabError(
-                    f"{message} (compare participants {' and '.join(designs['participant'].iloc[:2])}). Analyse them "
-                    "apart, use --by design, or pool them knowingly with --pool."
-                )
-            notes.append(f"{message}, and were pooled on request.")
-
-
-def models_for(trials: pd.DataFrame, options: Options, notes: list[str]) -> list[Any]:
-    task = trials["task"].iloc[0]
-    models = find_models(task, options.models)
-    if task == "clicks":
-        return models
-    if options.as_published and options.models is None:
-        models = [model for model in models if "drift" not in model.name]
-    for model in [model for model in models if model.conditions == "detected" and not has_paths(trials)]:
-        notes.append(f"{model.name} cannot be fitted: it needs the canoe's path on each trial, which these files lack.")
-        models.remove(model)
-    return models
-
-
-def fixed_for(models: list[AnyModel], given: Mapping[str, float] | None) -> Values:
-    """Those of the given values that belong to these models."""
-    extras = (KAPPA,) if any(model.name == "nonlinear" for model in models) else ()
-    extras += (*RESPONSE, *ANTICIPATION) if any(hasattr(model, "rule") for model in models) else ()
-    fixed: Values = {}
-    for parameters in [model.parameters for model in models] + [extras]:
-        names = {name for p in parameters for name in (p.name, p.name.removesuffix("_easy").removesuffix("_hard"))}
-        fixed |= expand({name: value for name, value in (given or {}).items() if name in names}, parameters, "")
-    return fixed
-
-
-def _solve(problem: Problem, model: AnyModel, effort: str, seed: int, hints: list[Values]) -> dict[str, Any]:
-    return asdict(problem.solve(model, effort, seed, hints))
-
-
-def fingerprint(model: AnyModel, problem: Problem) -> Any:
-    """A lab's model may call code anywhere, so it is known by what it computes as well as by its file."""
-    if model == (MODELS | OBSERVERS).get(model.name):
-        return model.name
-    rng, parameters = np.random.default_rng(0), problem.all_parameters(model)
-    draws = [{p.name: rng.uniform(*(p.usual if i % 2 else (p.low, p.high))) for p in parameters} for i in range(32)]
-    draws = [draw | {p.name: 0.5 for p in ANTICIPATION} for draw in draws]
-    return model.source, parameters, [problem.nll(model, draw) for draw in draws]
-
-
-def solve_all(task: str, problems: list[Any], models: list[Any], options: Options) -> list[dict[str, Found]]:
-    """Fit simpler models first, asked for or not, since the richer ones start from their fits."""
-    depth: dict[str, tuple[int, Any]] = {}
-
-    def place(model: Any) -> int:
-        known = {m.name: m for m in models}
-        below = [place(known.get(name) or find_model(task, name)) for name in model.nests]
-        return depth.setdefault(model.name, (1 + max(below, default=0), model))[0]
-
-    found: list[dict[str, Found]] = [{} for _ in problems]
-    contents = [digest(problem.content(), problem.likelihood, sorted(problem.fixed.items())) for problem in problems]
-    last = max(map(place, models))
-    for level in range(1, last + 1):
-        wave = sorted((m for d, m in depth.values() if d == level), key=lambda m: -len(m.parameters))
-        pairs, jobs, keys = [(i, model) for model in wave for i in range(len(problems))], [], []
-        for i, model in pairs:
-            seed, hints = seed_for(options.seed, model.name), [found[i][name].values for name in model.nests]
-            jobs.append((problems[i], model, options.effort, seed, hints))
-            keys.append(options.keep and digest(contents[i], fingerprint(model, problems[i]), *jobs[-1][2:]))
-        results = spread(
-            _solve,
-            jobs,
-            f"Fitting task {task}, round {level} of {last}",
-            keys=keys if options.keep else None,
-            small=len(problems) < 3,
-            jobs_at_once=options.jobs,
-        )
-        for (i, model), result in zip(pairs, results):
-            found[i][model.name] = Found(**result)
-    return found
-
-
-def _held_out(task: str, units: list[pd.DataFrame], whole: list[Any], models: list[Any], options: Options) -> Any:
-    """For each unit and model, −log P(the last quarter | the rest), at the fit to the rest."""
-    earlier = []
-    for trials, problem in zip(units, whole):
-        blocks = trials["block"].unique()
-        if len(blocks) < 2:
-            raise ChoicelabError(
-                f"--held-out needs two blocks or more; participant {trials['participant'].iloc[0]} has one."
-            )
-        kept = trials["block"].isin(blocks[: -math.ceil(len(blocks) * _HELD_OUT_SHARE)])
-        earlier.append(problem_of(trials[kept], problem.likelihood, options, problem.fixed))
-    scores = []
-    for problem, part, found in zip(whole, earlier, solve_all(task, earlier, models, options)):
-        # A share of exactly 0 would make one later anticipation impossible. The term is the same for every model.
-        shares = {p.name: 0.5 for p in ANTICIPATION}
-        values = {
-            name: fit.values | {k: np.clip(fit.values.get(k, 0), 0.005, 0.995) for k in shares}
-            for name, fit in found.items()
-        }
-        scores.append({m.name: problem.nll(m, values[m.name]) - part.nll(m, values[m.name]) for m in models})
-    return scores
-
-
-def units_of(trials: pd.DataFrame, by: str | None) -> dict[tuple[Any, ...], pd.DataFrame]:
-    """The trials of each participant, or of each participant at each level of `by`."""
-    return dict(iter(trials.groupby(["participant", by] if by else ["participant"])))  # pyright: ignore[reportReturnType]
+_COLUMNS = ["task", "participant", "model", "likelihood", "n_trials", "n_parameters", "nll", "aic", "bic", "estimates"]
 
 
 def _fit_task(task: str, trials: pd.DataFrame, options: Options, notes: list[str]) -> list[dict[str, Any]]:
-    _check_designs(trials, options, notes)
+    check_designs(trials, options, notes)
     models, likelihood = models_for(trials, options, notes), likelihood_for(trials, options)
     if not models:
         notes.append(f"None of the models asked for can be fitted to task {task}.")
@@ -200,7 +37,7 @@ def _fit_task(task: str, trials: pd.DataFrame, options: Options, notes: list[str
         units[key] = unit
         problems.append(problem_of(unit, likelihood, options, fixed))
     found = solve_all(task, problems, models, options)
-    later = _held_out(task, list(units.values()), problems, models, options) if options.held_out else None
+    later = held_out_scores(task, list(units.values()), problems, models, options) if options.held_out else None
     rows = []
     for i, (key, problem) in enumerate(zip(units, problems)):
         for model in models:
@@ -245,23 +82,7 @@ def fit(trials: pd.DataFrame, models: str | Iterable[Any] | None = None, **choic
         if not fixed_for(every_model, {name: value}):
             raise ChoicelabError(f"None of the models has a parameter {name!r} to fix.")
     rows = [row for task, part in trials.groupby("task") for row in _fit_task(str(task), part, options, notes)]
-    fits = pd.DataFrame(
-        rows,
-        columns=None
-        if rows
-        else [
-            "task",
-            "participant",
-            "model",
-            "likelihood",
-            "n_trials",
-            "n_parameters",
-            "nll",
-            "aic",
-            "bic",
-            "estimates",
-        ],
-    )
+    fits = pd.DataFrame(rows, columns=None if rows else _COLUMNS)
     fits.attrs["notes"] = notes
     return fits
 

@@ -12,7 +12,8 @@ from ..models.catalogue import AnyModel, plausible_values
 from ..records.tables import read_table
 from ..stimuli.errors import ChoicelabError
 from .comparison import best_fits
-from .fitting import Options, fit, parameters
+from .fitting import fit, parameters
+from .options import Options
 from .simulation import playable, simulated_trials
 from .work import seed_for, spread
 

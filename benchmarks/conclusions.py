@@ -4,7 +4,7 @@ import numpy as np
 from choicelab.analysis import fit, parameters
 from choicelab.analysis.bootstrap import shape_tests
 from choicelab.analysis.comparison import best_fits
-from choicelab.analysis.fitting import Options
+from choicelab.analysis.options import Options
 from choicelab.analysis.recovery import confusion, simulate_study
 from choicelab.models.canoe import MODELS
 from choicelab.models.catalogue import find_models

@@ -1,5 +1,6 @@
 """The `choicelab` command. Commands import what they need when they run, so that help is instant."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,8 @@ def launcher(context: typer.Context) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Windows code page has no κ or σ
     try:
         app(arguments, prog_name="choicelab")
     except ChoicelabError as error:

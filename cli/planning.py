@@ -64,7 +64,7 @@ def design(
 ) -> None:
     """Choose click rates, probe trials or a study's size, and write the settings file."""
     from ..analysis import design as questions
-    from ..analysis.fitting import Options
+    from ..analysis.options import Options
     from ..analysis.page import Page
     from ..analysis.results import write_provenance
     from ..models.catalogue import find_model, find_models
@@ -111,7 +111,7 @@ def recover(
     scheduler: Scheduler = None,
 ) -> None:
     """Simulate known models, fit them, and show which models and parameters come back."""
-    from ..analysis.fitting import Options
+    from ..analysis.options import Options
     from ..analysis.report.recovery import recover as run_recovery
     from ..analysis.results import write_provenance
     from ..analysis.work import cluster

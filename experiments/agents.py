@@ -1,5 +1,6 @@
 """Models as participants, and whole sessions on a simulated clock."""
 
+import hashlib
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -80,8 +81,10 @@ def simulated_people(
     people = []
     for number in range(1, count + 1):
         rng = np.random.default_rng([seed, number])
-        identity = Identity(f"{number:03}", settings.task, mode="simulated", seed=int(rng.integers(10**9)))
-        people.append((identity, plausible_values(model, rng, given)))
+        own_seed, values = int(rng.integers(10**9)), plausible_values(model, rng, given)
+        # The same command then writes the same rows.
+        session_id = hashlib.sha256(repr((own_seed, model.name, values, settings)).encode()).hexdigest()[:12]
+        people.append((Identity(f"{number:03}", settings.task, 1, "simulated", own_seed, f"id-{session_id}"), values))
     return people
 
 

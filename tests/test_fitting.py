@@ -9,7 +9,7 @@ import pytest
 from choicelab.analysis import compare, exceedance, fit, load, negative_log_likelihood
 from choicelab.analysis.bootstrap import shape_tests
 from choicelab.analysis.canoe_problem import CanoeProblem, history_of
-from choicelab.analysis.fitting import Options
+from choicelab.analysis.options import Options
 from choicelab.analysis.recovery import confusion, simulate_study
 from choicelab.analysis.regressions import regress
 from choicelab.analysis.work import cluster

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ...stimuli.tasks import TASKS
-from ..fitting import Options, fit, in_order
+from ..fitting import fit, in_order
+from ..options import Options
 from ..page import Page
 from ..regressions import regress
 from ..results import write_fits, write_table

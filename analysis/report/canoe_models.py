@@ -10,13 +10,13 @@ from ...models.walk import STATE, Walk
 from ..bootstrap import ALPHA, shape_tests
 from ..canoe_problem import CanoeProblem, has_paths, settings_of
 from ..comparison import best_fits
-from ..fitting import fingerprint
 from ..optimal import NONDECISION_S
 from ..page import CONDITION_COLOURS, band, binned
 from ..recovery import fit_with
 from ..regressions import variables
 from ..results import write_fits
 from ..simulation import playable, simulated_trials
+from ..solving import fingerprint
 from ..work import digest, seed_for, spread
 from . import common
 from .common import MOST_PANELS, Study, label

@@ -11,7 +11,8 @@ from scipy import stats
 
 from ...models.catalogue import find_models
 from ..comparison import best_fits, compare
-from ..fitting import Options, fixed_for, parameters, problem_of, units_of
+from ..fitting import parameters
+from ..options import Options, fixed_for, problem_of, units_of
 from ..page import Page, number, p_value
 from ..quality import quality
 from ..results import write_table

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.tasks import TASKS
-from ..fitting import Options, models_for
+from ..options import Options, models_for
 from ..page import Page
 from ..recovery import (
     IDENTIFIED_R,

@@ -10,6 +10,7 @@ from typing import Any
 from psychopy import logging, visual
 
 from ...stimuli import artwork
+from ...stimuli.errors import ChoicelabError
 from ...stimuli.settings import Rig
 
 Draw = Callable[[], Any]
@@ -20,7 +21,7 @@ _CLOCK_STEP_S = 0.02
 _STALL_S = 0.25
 
 
-class Stopped(Exception):
+class Stopped(ChoicelabError):
     """The experimenter ended the session."""
 
 
@@ -139,4 +140,4 @@ class Display:
 
     def check_stop(self) -> None:
         if self.stop_reason:
-            raise Stopped(self.stop_reason)
+            raise Stopped(f"Stopped by {self.stop_reason}.")
