@@ -23,8 +23,9 @@ from .options import Options, units_of
 from .simulation import playable
 from .work import digest, seed_for, spread
 
-ALPHA = 0.05
-_SIMULATIONS = {"quick": 39, "standard": 39, "thorough": 199}
+# Stricter than usual, because the simulated people only approximate the real one.
+ALPHA = 0.025
+_SIMULATIONS = {"quick": 79, "standard": 79, "thorough": 399}
 _TWINS = {"constant": "weibull", "drift-constant": "drift-weibull"}
 _CALIBRATIONS = 4
 _MOST_LAPSES, _LEVEL_DOUBT_PX, _SIGMA_DOUBT = 0.03, 8.0, 0.2

@@ -91,7 +91,8 @@ class CanoeProblem(Problem):
 
     def _objective(self, model: Model) -> tuple[Objective, tuple[Parameter, ...]]:
         """The kernel as a function of the parameters that are searched."""
-        kernel, names = (FirstPassage if self.timed else Walk)(model, self.history), self._in_kernel(model)
+        kernel = FirstPassage(model, self.history, stable=True) if self.timed else Walk(model, self.history)
+        names = self._in_kernel(model)
         searched = [i for i, p in enumerate(names) if p.name not in self.fixed]
         if len(searched) == len(names):
             return kernel, names
@@ -128,8 +129,8 @@ class CanoeProblem(Problem):
         known = (anticipation_shares(self.history) if self.timed else {}) | dict(self.fixed)
         known |= dict(zip((p.name for p in searched), best.values.tolist()))
         values = {p.name: known[p.name] for p in self.all_parameters(model)}
-        rest = anticipation_nll(self.history, values) if self.timed else 0
-        return Found(values, best.nll + rest, (best.by_start + rest).tolist())
+        nll = self.nll(model, values)  # with the anticipations' term, and without the search's penalty
+        return Found(values, nll, (best.by_start - best.nll + nll).tolist())
 
     def intervals(self, model: Model, values: Values) -> dict[str, tuple[float, float, float]]:
         """95% profile-likelihood limits, after a standard error that they do not give."""

@@ -28,7 +28,7 @@ def shapes(people=20):
 def wanderers(people=20):
     for share in (0, 0.25):
         given = {"anticipation_hard": share, "wander": 6}
-        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 22, given)
+        trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 32, given)
         winners = best_fits(fit(trials, keep=False))["model"]
         fooled = [name for name in winners if MODELS[name].rule.uses_reward]
         yield (
@@ -41,7 +41,7 @@ def bootstrap(people=30):
     cases = [("constant", {}), ("constant", {"anticipation_hard": 0.25, "wander": 6}), ("weibull", {})]
     for name, given in cases:
         count = people if name == "constant" else people // 3
-        trials, _ = simulate_study(load_settings("a"), [MODELS[name]], count, 13, given)
+        trials, _ = simulate_study(load_settings("a"), [MODELS[name]], count, 23, given)
         called = shape_tests(trials.assign(steps=None), Options(keep=False))["time_varying"].sum()
         yield (
             f"Without paths, `{name}` people{' who wander and anticipate' * bool(given)} called time-varying",

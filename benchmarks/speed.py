@@ -243,6 +243,8 @@ def _run(*command):
 
 
 def commands():
+    for likelihood in ("position", "first-passage"):  # compile whatever is not yet
+        fit(simulate_study(load_settings("a"), TEN[:1], 1, 0)[0], likelihood=likelihood, effort="quick", keep=False)
     bare = min(_run(sys.executable, "-c", "import numba, pandas")[0] for _ in range(3))
     yield "`import numba, pandas`", f"{bare:.2f} s"
     yield "`--help`", f"{min(_run(*COMMAND, '--help')[0] for _ in range(3)) / bare:.2f} times that"

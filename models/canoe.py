@@ -130,7 +130,7 @@ ACCURACY_AND_TIME = Rule(
 _ACTOR_CRITIC = (
     Parameter("critic_rate", -0.01, 0.01, (0.001, 0.008), fine=0.003),
     Parameter("actor_rate", -0.1, 0.1, (0.002, 0.005), each=True, fine=0.0005, neutral=0),
-    Parameter("time_cost", -20, 20, (0.5, 1.5), each=True, fine=1),
+    Parameter("time_cost", -20, 20, (0.1, 0.4), each=True, fine=1),
 )
 ACTOR_CRITIC = Rule((*_ACTOR_CRITIC, Parameter("value", -5, 5, (-1, 1), each=True)), _actor_critic)
 DETECTED_ACTOR_CRITIC = Rule((*_ACTOR_CRITIC, Parameter("value", -15, 15, (-1, 1), each=True)), _actor_critic)
@@ -138,7 +138,7 @@ ONE_STATE = Rule(
     (
         Parameter("gain", 0, 20, (0.03, 0.1), fine=0.02, neutral=0),
         Parameter("loss", -20, 0, (-0.1, -0.03), fine=0.02, neutral=0),
-        Parameter("time_cost", -0.1, 0.1, (0.002, 0.01), fine=0.005, neutral=0),
+        Parameter("time_cost", -0.1, 0.1, (0.001, 0.004), fine=0.005, neutral=0),
     ),
     _one_state,
 )

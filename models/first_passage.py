@@ -12,6 +12,7 @@ import numpy as np
 from .declaration import CONDITIONS, Model, Parameter, by_condition
 from .history import History
 from .jit import clip, kernel, log, normal_cdf
+from .space import Space
 from .walk import DROP, LANES, LEVEL, SIGMA, START_DISTANCE, START_TIME, Walk, chunks
 
 LONGEST_DELAY_S = 1.2
@@ -23,6 +24,7 @@ RESPONSE = (
     Parameter("lapse", 1e-4, 0.5, (0.002, 0.02), fine=0.003),
 )
 ANTICIPATION = by_condition((Parameter("anticipation", 0, 1, (0, 0), each=True),))
+_MOST_MAGNIFICATION, _NUDGE_PX = 20.0, 0.05
 _LAG_S = 0.01
 _LAGS = round((LONGEST_DELAY_S + 0.1) / _LAG_S) + 3
 # The rows of one scratch array: constant offsets let LLVM prove that they do not overlap.
@@ -94,11 +96,37 @@ def _response_times(
     return nll
 
 
-class FirstPassage:
-    """Like `Walk`, with RESPONSE after the model's parameters. It leaves out the anticipations' own term."""
+@kernel
+def _largest_change(trace: np.ndarray, other: np.ndarray, trials: np.ndarray, n: int) -> np.ndarray:
+    largest = np.zeros((2, n))
+    for k in range(len(trials)):
+        row = largest[trials[k].hard]
+        for c in range(n):
+            row[c] = max(row[c], abs(trace[k, LEVEL, c] - other[k, LEVEL, c]))
+    return largest
 
-    def __init__(self, model: Model, history: History) -> None:
-        self.walk = Walk(model, history, traced=True, first_passage=True)
+
+class FirstPassage:
+    """Like `Walk`, with RESPONSE after the model's parameters. It leaves out the anticipations' own term.
+
+    With `stable`, it adds a steep penalty where learning magnifies a change of `height` over twentyfold. Such a rule
+    can store later trials in the digits of its starting height, and so fits any wandering threshold.
+    """
+
+    def __init__(self, model: Model, history: History, stable: bool = False) -> None:
+        self.walk, self.twin = (Walk(model, history, traced=True, first_passage=True) for _ in range(2))
+        self.nudge = _NUDGE_PX * np.array([[p.name.startswith("height")] for p in model.parameters + RESPONSE])
+        self.stable = False
+        if stable:  # most rules magnify nothing, and need not pay for the check
+            space = Space(model.parameters + RESPONSE)
+            probes = space.values(np.random.default_rng(0).random((LANES, len(self.nudge))))
+            self.walk(probes)
+            self.stable = self._magnification(probes).max() > 1.5
+
+    def _magnification(self, chunk: np.ndarray) -> np.ndarray:
+        """Condition × candidate, for the chunk that `walk` has just walked."""
+        self.twin(chunk + self.nudge)
+        return _largest_change(self.walk.trace, self.twin.trace, self.walk.history.trials, chunk.shape[1]) / _NUDGE_PX
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         walk, parts = self.walk, []
@@ -109,6 +137,8 @@ class FirstPassage:
             thresholds = walk.trace, walk.curve, walk.detection
             response = chunk[-len(RESPONSE) :]
             parts.append(_response_times(response, trials, paths.distance, paths.cell_s, paths.deadline_s, *thresholds))
+            if self.stable:
+                parts[-1] += 5 * np.log(np.maximum(self._magnification(chunk) / _MOST_MAGNIFICATION, 1)) ** 2
         return np.concatenate(parts, axis=1)
 
 

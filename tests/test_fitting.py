@@ -186,3 +186,10 @@ def test_a_dask_cluster_gives_the_same_results():
         remote = fit(trials, **options)
         assert workers.scheduler.n_tasks >= 4
     pd.testing.assert_frame_equal(remote, fit(trials, **options))
+
+
+def test_first_passage_fits_do_not_hang_on_the_digits_of_the_height():
+    trials, _ = study("constant", people=1, wander=8)
+    found = fit(trials, "rl-constant").iloc[0]
+    rounded = {name: round(v) if name.startswith("height") else v for name, v in found["estimates"].items()}
+    assert negative_log_likelihood(trials, "rl-constant", rounded) < found["nll"] + 3
