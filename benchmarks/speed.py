@@ -99,9 +99,14 @@ def canoe():
             f"{total:.0f} s CPU, {26 * own['wall'].sum():.0f} s wall ({total / cpu:.1f} times ours); gap "
             f"{gaps(own).mean():.1f}",
         )
-    fit(trials.query("participant < '13'"), TEN, keep=False, effort="quick")
-    two = timed(lambda: fit(trials, TEN, keep=False, jobs=2))[2]
-    yield "The same on two cores, workers already started", f"{two:.0f} s wall, {one / two:.2f} times as fast"
+
+
+def cores():
+    trials = published("a")
+    for jobs in (1, 2):
+        fit(trials.query("participant < '15'"), TEN, keep=False, effort="quick", jobs=jobs)
+    one, two = (timed(lambda: fit(trials, TEN, keep=False, jobs=jobs))[2] for jobs in (1, 2))
+    yield "Two cores against one, workers already started", f"{two:.0f} s against {one:.0f} s, {one / two:.2f} times"
 
 
 def optimum():
@@ -288,4 +293,4 @@ def commands():
     yield "Default `analyze` of one simulated person", f"{_run(*COMMAND, 'analyze', '0', '--out', 'out')[0]:.0f} s"
 
 
-SECTIONS = {f.__name__: f for f in (canoe, optimum, seeds, passage, clicks, optimal, bads, commands)}
+SECTIONS = {f.__name__: f for f in (canoe, cores, optimum, seeds, passage, clicks, optimal, bads, commands)}

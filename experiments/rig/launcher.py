@@ -1,5 +1,7 @@
 """The dialogs that start a session without a command line."""
 
+import html
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +26,9 @@ _NEW = "No, start a new session"
 def _ask(title: str, message: str, fields: dict[str, tuple[str, Any]]) -> dict[str, Any] | None:
     """Each field is a label and its initial value, or a list to choose from. None if cancelled."""
     dialog = gui.Dlg(title=title)
+    dialog.requiredMsg.hide()
     if message:
-        dialog.addText(message.replace("&", "&amp;").replace("<", "&lt;"))
+        dialog.addText("<p>" + html.escape(textwrap.fill(message, 90)).replace("\n", "<br>"))
     for name, (label, value) in fields.items():
         dialog.addField(name, label=label, **({"choices": value} if isinstance(value, list) else {"initial": value}))
     answers = dialog.show()
