@@ -88,8 +88,8 @@ def _adapter(schema: type[BaseModel], name: str) -> tuple[TypeAdapter, str]:
     field = schema.model_fields[name]
     leaves = _leaves(field.annotation)
     kind = "choice" if Literal in leaves else "text" if str in leaves else "number"
-    annotation: Any = Annotated[field.annotation, None, *field.metadata]
-    return TypeAdapter(GenericAlias(list, annotation), config={"allow_inf_nan": False}), kind
+    cells: Any = GenericAlias(list, Annotated[field.annotation, None, *field.metadata])
+    return TypeAdapter(cells, config={"allow_inf_nan": False}), kind
 
 
 def read_table(path: Path, expected: Collection[str], *, headerless: bool = False) -> Table | None:
