@@ -1,6 +1,7 @@
 """The clicks task with real audio into a null sink."""
 
 import os
+import signal
 import subprocess
 import time
 
@@ -28,35 +29,31 @@ def test_every_click_is_in_the_right_ear_on_the_right_sample(screen, sink, tmp_p
 
 
 def test_the_ear_check_catches_swapped_headphones_and_keys_are_judged(screen, sink, tmp_path):
-    settings = SHORT | {"trials_per_block": 4, "ear_checks": 2, "deadline_s": 0.8}
+    settings = SHORT | {"trials_per_block": 4, "ear_checks": 2, "deadline_s": 0.8, "min_duration_s": 0.9}
     with (
         lab.recording(sink[0], tmp_path / "sound") as heard,
         lab.session(tmp_path, screen | sink[0], "clicks", settings, "--pilot") as live,
     ):
 
         def next_ear():
-            """Keep pressing space until a sound comes in one ear alone."""
+            """Keep pressing space until a whole test sound has come in one ear alone."""
             start = len(heard())
-            while True:
+            for _ in range(200):
                 live.tap("space")
-                time.sleep(0.3)
-                ears = np.abs(heard()[start:]).max(axis=0, initial=0) > 0
-                if ears.sum() == 1:
-                    time.sleep(0.8)
-                    return "cm"[ears.argmax()]
-                start = len(heard()) if ears.all() else start
+                time.sleep(0.15)
+                quiet, loud = np.sort(samples := (heard()[start:][-36_000:] != 0).sum(axis=0))
+                if quiet == 0 and loud > 800:
+                    time.sleep(0.3)
+                    return samples.argmax()
+            raise AssertionError("no test sound came")
 
         lab.until(lambda: heard().any())
         live.tap("m")
-        time.sleep(1)
-        live.tap("space")
-        time.sleep(0.1)
-        lab.until(lambda: heard()[-24_000:].any(axis=0).sum() == 1)
-        ear = heard()[-24_000:].any(axis=0).argmax()
-        time.sleep(0.8)
-        live.tap("mc"[ear])
+        time.sleep(0.5)
+        live.tap("mc"[next_ear()])
+        # The wrong answer starts the check again, so two more sounds come instead of one.
         for _ in range(2):
-            live.tap(next_ear())
+            live.tap("cm"[next_ear()])
         live.marker(STIMULUS, pressing="space")
         time.sleep(0.1)
         live.tap("c")
@@ -66,9 +63,9 @@ def test_the_ear_check_catches_swapped_headphones_and_keys_are_judged(screen, si
         time.sleep(0.2)
         sent = live.tap("m")
         live.marker(STIMULUS)
-        live.process.send_signal(19)  # SIGSTOP starves the audio device
+        live.process.send_signal(signal.SIGSTOP)  # starves the audio device
         time.sleep(0.5)
-        live.process.send_signal(18)
+        live.process.send_signal(signal.SIGCONT)
         live.finish()
     rows, run = live.rows, live.about["runs"][0]
     assert list(rows["ended_by"][:3]) == ["early", "timeout", "key"] and rows["rt"][0] < 0
