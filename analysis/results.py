@@ -1,6 +1,7 @@
 """A folder of results: its tables, and the record of how they were made."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from .fitting import parameters
 
 def _as_text(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell[:1] in tuple("=+-@\t\r") else cell
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"(?!-[\d.]+$)[=+@\t\r-]", cell) else cell
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

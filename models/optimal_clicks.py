@@ -81,9 +81,8 @@ class Bank:
         if self.hazard_rate == 0 or (model == "nonlinear" and sigma == 0):
             return self.hazard_rate
         coarse = self.hazard_rate * np.geomspace(0.05, 100 if model == "linear" else 10, 12)
-        x = np.log(coarse[self.accuracy(model, coarse, sigma).argmax()]) + np.linspace(-0.8, 0.8, 12)
-        curve, fine = (
-            np.polynomial.Polynomial.fit(x, self.accuracy(model, np.exp(x), sigma), 3),
-            np.linspace(x[0], x[-1], 800),
-        )
-        return float(np.exp(fine[curve(fine).argmax()]))
+        peak = np.log(coarse[self.accuracy(model, coarse, sigma).argmax()])
+        for reach in (0.8, 0.45):
+            x, fine = (peak + np.linspace(-reach, reach, count) for count in (12, 800))
+            peak = fine[np.polynomial.Polynomial.fit(x, self.accuracy(model, np.exp(x), sigma), 3)(fine).argmax()]
+        return float(np.exp(peak))

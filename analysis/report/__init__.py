@@ -25,7 +25,7 @@ def analyze(trials: pd.DataFrame, out: Path | str, *, formula: str | None = None
         study = common.Study(task, part, options, fit(part, **choices), regressions[task], page)
         studies.append(study)
         found = len(page.findings)
-        page.part(TASKS[task])
+        page.part(TASKS[task] if len(by_task) > 1 else "The evidence")
         common.participants(study, notes)
         (clicks if task == "clicks" else canoe).write(study)
         if len(by_task) > 1:

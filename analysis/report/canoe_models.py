@@ -143,6 +143,11 @@ def _predictions(study: Study, best: list[Any], learning_curves: Callable[..., N
     caption = "Data (solid) and new sessions played by each participant's best model (dashed)."
     if best[0][0].likelihood == "position":
         caption += f" A position fit has no non-decision time, so {NONDECISION_S} s is assumed."
+    if study.options.as_published:
+        caption += (
+            " These fits count time as the authors' code does, about 4 s later than a real trial, so expect a poor "
+            "match."
+        )
     with study.figure("predictions", caption, 5) as panels:
         learning_curves(panels, observed)
         learning_curves(panels, predicted, linestyle="--", label=None)

@@ -142,7 +142,9 @@ def _posteriors(study: Study) -> None:
             bounds: Any = next(p for p in study.models[model].parameters if p.name == "discount")
             for row, _, problem in study.each(own.head(MOST_PANELS)):
                 centre, (_, low, high) = row.estimates["discount"], row.intervals["discount"]
-                grid = np.linspace(max(2 * low - centre, bounds.low), min(2 * high - centre, bounds.high) + 1e-6, 41)
+                grid = np.linspace(
+                    max(3 * low - 2 * centre, bounds.low), min(3 * high - 2 * centre, bounds.high) + 1e-6, 41
+                )
                 axes.plot(
                     grid, problem.posterior(study.models[model], row.estimates, grid), linewidth=1, label=label(row)
                 )

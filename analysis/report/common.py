@@ -199,7 +199,10 @@ def methods(study: Study, task: str, likelihood: str) -> None:
             "Dirichlet prior (Stephan et al., 2009; Rigoux et al., 2014)."
         )
     for outcome, own in regressed.groupby("outcome", sort=False):
-        text += f" The outcome {outcome} was regressed on {', '.join(own['term'])} ({own['method'].iloc[0]})."
+        text += (
+            f" The outcome {outcome} was regressed on {', '.join(own['term'][1:]) or 'a constant'} "
+            f"({own['method'].iloc[0]})."
+        )
     if regressed["method"].str.startswith("mixed").any():
         text += (
             " Mixed models were fitted by REML, with t tests on between-participant degrees of freedom for terms "

@@ -31,9 +31,10 @@ def _bank(count: int, seed: int) -> Bank:
 def figure_4(page: Ledger, quick: bool, seed: int) -> None:
     bank, fits, rng = _bank(1500 if quick else 10_000, seed), 40 if quick else 500, np.random.default_rng(seed)
     values = {"sigma": 1.0, "noise": 1 / bank.kappa}
-    modes, errors, tuning = {}, {}, _bank(3000 if quick else 40_000, seed + 1)
+    modes, errors, spacing, tuning = {}, {}, {}, _bank(3000 if quick else 40_000, seed + 1)
     for fitted in _REFERENCE:
         grid = discount_grid(OBSERVERS[fitted])[:: 5 if quick else 1]
+        spacing[fitted] = grid[1]
         jobs = [(bank.trains, values | {"discount": discount}) for discount in grid]
         right = np.array(spread(OBSERVERS[fitted].probability, jobs, "Figure 4", small=True)).T
         log_p = np.log(np.maximum([1 - right, right], 1e-300))
@@ -62,8 +63,10 @@ def figure_4(page: Ledger, quick: bool, seed: int) -> None:
                 axes.hist(modes[fitted, true, count], edges, alpha=0.6, label=f"{count} trials")
             axes.axvline(_REFERENCE[fitted], color="black", linestyle=":")
             axes.set(title=name, xlabel="Fitted discount", ylabel="Fits")
-            above = (modes[fitted, true, 500] > _REFERENCE[fitted]).mean()
-            side, share = ("below", 1 - above) if (fitted, true) == ("nonlinear", "linear") else ("above", above)
+            # A mode on the grid point nearest to the reference is on neither side of it.
+            side = "below" if (fitted, true) == ("nonlinear", "linear") else "above"
+            offsets = (modes[fitted, true, 500] - _REFERENCE[fitted]) * (1 if side == "above" else -1)
+            share = (offsets > spacing[fitted] / 2).mean()
             error = 100 * float(share * (1 - share) / fits) ** 0.5
             page.record(
                 f"{name} at 500 trials: % of fits {side} the reference",
@@ -87,7 +90,9 @@ def _agreement(
 
 
 def _peaks(agreement: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    return grid[savgol_filter(agreement, len(grid) // 4 | 1, 3, axis=1).argmax(axis=1)]
+    """Agreement jumps between a discount of 0 and the next, and smoothing across that would make a false peak."""
+    smooth = savgol_filter(agreement[:, 1:], len(grid) // 6 | 1, 3, axis=1)
+    return grid[np.column_stack([agreement[:, 0], smooth]).argmax(axis=1)]
 
 
 def figures_5_and_6(page: Ledger, count: int, seed: int) -> None:
