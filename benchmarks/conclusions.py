@@ -25,15 +25,15 @@ def shapes(people=20):
                     )
 
 
-def wanderers(people=20):
+def wanderers(people=20, likelihood="first-passage"):
     for share in (0, 0.25):
         given = {"anticipation_hard": share, "wander": 6}
         trials, _ = simulate_study(load_settings("a"), [MODELS["constant"]], people, 32, given)
-        winners = best_fits(fit(trials, keep=False))["model"]
-        fooled = [name for name in winners if MODELS[name].rule.uses_reward]
+        winners = best_fits(fit(trials, likelihood=likelihood, keep=False))["model"]
+        fooled = sum(MODELS[name].rule.uses_reward for name in winners)
         yield (
-            f"Random walk of 6 px a trial given a reward-learning model; {share:.0%} anticipated",
-            f"{len(fooled)} of {people} {' '.join(fooled)}",
+            f"Random walk given a reward-learning model; {likelihood}; {share:.0%} anticipated",
+            f"{fooled} of {people}",
         )
 
 
@@ -60,4 +60,5 @@ def coverage(people=60):
         )
 
 
-SECTIONS = {"shapes": shapes, "wanderers": wanderers, "bootstrap": bootstrap, "coverage": coverage}
+SECTIONS = {"wanderers-by-position": lambda: wanderers(10, "position")}
+SECTIONS |= {"shapes": shapes, "wanderers": wanderers, "bootstrap": bootstrap, "coverage": coverage}

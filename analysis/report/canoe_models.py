@@ -47,12 +47,17 @@ def _conclusions(study: Study) -> None:
     fitted = [study.models[name] for name in fits["model"].unique()]
     if any(m.rule.uses_reward for m in fitted):
         learners = sum(m.rule.uses_reward for m in winners)
+        controlled = any(m.rule.parameters and not m.rule.uses_reward for m in fitted)
         page.findings.append(
             f"A model that learns from reward beats those that stay put or merely drift in {learners} of "
             f"{len(winners)} case(s), by BIC."
-            if any(m.rule.parameters and not m.rule.uses_reward for m in fitted)
+            if controlled
             else "No drift control was fitted, so these fits cannot tell learning from a threshold that merely wanders."
         )
+        if controlled and not timed:
+            page.findings[-1] += (
+                " That is no proof of learning: by this likelihood, wandering thresholds often do so too."
+            )
     if not timed:
         _bootstrap(study)
     elif len({bool(m.shape.parameters) for m in fitted}) > 1:
