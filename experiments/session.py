@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -81,7 +81,10 @@ def _monitor(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        process.terminate()
+        # It ends by itself with the session, and only then gives the terminal its cursor back.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(3)
+        process.kill()
         process.wait()
 
 
