@@ -95,9 +95,9 @@ def choose_probes(page: Page, settings: ClicksSettings, sigma: float, seed: int)
     if hazard == 0 or sigma == 0:
         raise ChoicelabError("Telling the observers apart needs a hazard rate and --sigma above 0.")
     probes = [(usual.rate_high, usual.rate_low, hazard)]
-    probes += [
-        (high, high / ratio, h) for high, ratio, h in product((8.0, 20.0, 53.0), (1.5, 4.4, 12), (hazard, 4 * hazard))
-    ]
+    # Probes keep the usual κ: a participant cannot know an interleaved trial's own, as the nonlinear observer would.
+    ratio = usual.rate_high / usual.rate_low
+    probes += [(high, high / ratio, hazard * h) for high, h in product((4.0, 8.5, 30.0, 53.0, 100.0), (0.25, 1, 4))]
     table = pd.DataFrame(spread(_separation, [(settings, probe, sigma, seed) for probe in probes], "Trying probes"))
     table["nats"] = table.filter(like="nats_if").min(axis=1)
     best = table.loc[table["nats"].idxmax()]
@@ -105,9 +105,7 @@ def choose_probes(page: Page, settings: ClicksSettings, sigma: float, seed: int)
         f"Of {len(table)} candidates, probes of {best['rate_high']:.3g} and {best['rate_low']:.3g} Hz at h = "
         f"{best['hazard_rate']:g} on {_PROBE_SHARE:.0%} of trials tell the observers apart best: "
         f"{1000 * best['nats']:.1f} "
-        f"nats in 1,000 trials, against {1000 * table['nats'].iloc[0]:.1f} without probes. This takes σ = "
-        f"{sigma:g}, and "
-        "a nonlinear observer who weighs each click by its trial's κ."
+        f"nats in 1,000 trials, against {1000 * table['nats'].iloc[0]:.1f} without probes. This takes σ = {sigma:g}."
     )
     table = table.sort_values("nats")
     with page.figure("probes", "The expected evidence for the true observer, whichever it is.", height=4.5) as (axes,):

@@ -1,5 +1,6 @@
 import ast
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -107,3 +108,12 @@ def test_the_canoe_paper_is_reproduced(command, published, tmp_path):
     ours = pd.read_csv(tmp_path / "numbers.csv").set_index("quantity")["ours"]
     assert float(ours["A: p for block, on block means"]) == pytest.approx(0.364, abs=0.02)
     assert ours["A: the most probable model by AIC"] == "rl-weibull"
+
+
+def test_probe_trials_keep_the_usual_kappa_and_add_evidence(command, tmp_path):
+    config = lab.write_settings(tmp_path / "s.toml", max_duration_s=0.6)
+    printed = command("design", "clicks", "--probes", "--config", config, "--out", tmp_path)
+    usual, probe = load_settings("clicks", tmp_path / "settings.toml").conditions
+    assert probe.rate_high / probe.rate_low == pytest.approx(usual.rate_high / usual.rate_low, rel=0.01)
+    with_probes, without = map(float, re.search(r"([\d.]+) nats .* against ([\d.]+) without", printed).groups())
+    assert with_probes > 1.5 * without
