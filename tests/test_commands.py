@@ -83,7 +83,9 @@ def test_one_report_for_several_tasks_and_groups(command, tmp_path):
 
 def test_a_report_on_too_few_trials_says_what_it_can(command, tmp_path):
     printed = command("analyze", ROOT / "tests/format_1", "--out", tmp_path)
-    assert "is not fitted" in (tmp_path / "report.html").read_text(encoding="utf-8") and "1 participant(s)" in printed
+    assert (
+        "is not fitted" in (tmp_path / "report.html").read_text(encoding="utf-8") and "No model was fitted" in printed
+    )
 
 
 def test_design_writes_settings_that_run(command, tmp_path):

@@ -28,6 +28,8 @@ def analyze(trials: pd.DataFrame, out: Path | str, *, formula: str | None = None
         page.part(TASKS[task] if len(by_task) > 1 else "The evidence")
         common.participants(study, notes)
         (clicks if task == "clicks" else canoe).write(study)
+        if study.fits.empty:
+            page.findings.append(f"No model was fitted. {study.notes[0] if study.notes else ''}")
         if len(by_task) > 1:
             page.findings[found] = f"{TASKS[task]}. {page.findings[found]}"
     write_fits(out, pd.concat([study.fits for study in studies], ignore_index=True))
