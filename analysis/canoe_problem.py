@@ -12,6 +12,7 @@ from ..models.first_passage import ANTICIPATION, RESPONSE, FirstPassage, anticip
 from ..models.history import History, Paths
 from ..models.search import Budget, minimise, profile_intervals
 from ..models.walk import ERROR, Walk
+from ..stimuli.canoe import steps_of
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.tasks import settings_of_design
 from .problem import Found, Problem, Values
@@ -45,8 +46,7 @@ def _paths(trials: pd.DataFrame) -> Paths:
     geometries = {(s.step_px, s.step_s, s.deadline_s) for s in designs}
     if len(geometries) > 1:
         raise ChoicelabError("One participant's sessions differ in step or deadline. Fit them apart with --by design.")
-    letters = np.frombuffer("".join(trials["steps"]).encode(), "S1").reshape(len(trials), -1)
-    return Paths(np.where(letters == b"R", 1, -1), *geometries.pop())
+    return Paths(steps_of("".join(trials["steps"])).reshape(len(trials), -1), *geometries.pop())
 
 
 def history_of(trials: pd.DataFrame, as_published: bool = False) -> History:

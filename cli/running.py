@@ -49,9 +49,8 @@ def run(
             raise ChoicelabError("Resume with --agent if a model played the session, and without if a person did.")
     else:
         mode = "simulated" if agent else "pilot" if pilot else "real"
-        while session is None and mode != "real":
-            taken = (n for n in range(1, 10_000) if not Identity(name, task, n, mode).path(folder).exists())
-            session = next(taken)
+        if session is None and mode != "real":
+            session = next(n for n in range(1, 10_000) if not Identity(name, task, n, mode).path(folder).exists())
         identity = Identity(name, task, session or 1, mode, new_seed() if seed is None else seed)
         settings = settings.piloted() if pilot else settings
     windowed = pilot or identity.mode == "pilot"

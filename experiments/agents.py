@@ -13,7 +13,7 @@ from ..models.clicks import Trains
 from ..models.history import Paths
 from ..models.participant import CanoeParticipant
 from ..records.writer import Identity, SessionFile, write_session
-from ..stimuli.canoe import CanoeTrial
+from ..stimuli.canoe import CanoeTrial, steps_of
 from ..stimuli.clicks import ClicksTrial
 from .protocols import Plan, Response, Row, protocol_for, side_name
 
@@ -39,8 +39,7 @@ class CanoeAgent:
     def observe(self, row: Row) -> None:
         outcome = (row["condition"] == "hard", row["rt"], row["duration"], row["coins"], row["correct"])
         ending = (abs(row["position"]), row["ended_by"] != "timeout", row["anticipated"], row["ended_by"] != "key")
-        steps = np.where(np.frombuffer(row["steps"].encode(), "S1") == b"R", 1, -1)
-        (self.practising if row["practice"] else self.playing).observe(steps, outcome + ending)
+        (self.practising if row["practice"] else self.playing).observe(steps_of(row["steps"]), outcome + ending)
 
 
 class ClicksAgent:

@@ -47,6 +47,7 @@ def _canoe(task: str, path: Path) -> Sessions:
     if table is None:
         raise ChoicelabError(f"{path} should have the eight columns {', '.join(_PublishedCanoe.model_fields)}.")
     settings, sessions = load_settings(task), defaultdict(list)
+    design = settings.design
     for row, cells in enumerate(zip(*table.checked(_PublishedCanoe).values())):
         participant, block, rt, _, coins, condition, correct, position = cells
         _, stake, wait = settings.stakes(condition == 2)
@@ -60,7 +61,7 @@ def _canoe(task: str, path: Path) -> Sessions:
         rows.append(
             {"block": block, "condition": ("easy", "hard")[condition - 1], "correct": correct, "rt": rt}
             | {"ended_by": ended_by, "anticipated": int(rt < _FIRST_FRAME_S), "position": position, "coins": coins}
-            | {"duration": rt + settings.fixed_s + wait * (1 - correct), "design": settings.design}
+            | {"duration": rt + settings.fixed_s + wait * (1 - correct), "design": design}
         )
     return sessions
 
@@ -133,7 +134,8 @@ def import_files(task: str, files: Sequence[Path], out: Path, participant: str |
         session_id = "id-" + hashlib.sha256(repr((task, name, content)).encode()).hexdigest()[:12]
         number = 1 + sum(identity.participant == name for identity, _ in planned.values())
         planned.setdefault(session_id, (Identity(name, task, number, "imported", None, session_id), rows))
-    if taken := [i.path(out) for i, _ in planned.values() if i.path(out) in sessions_in(out)]:
+    existing = sessions_in(out)
+    if taken := [i.path(out) for i, _ in planned.values() if i.path(out) in existing]:
         raise ChoicelabError(f"{taken[0]} exists. Import all of a participant's files together, into an empty folder.")
     for identity, _ in planned.values():
         SessionFile(out, identity, None).check_free()

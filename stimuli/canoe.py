@@ -89,6 +89,11 @@ class CanoeSettings(Settings):
         return self.p_easy, self.coins_easy, self.error_wait_easy_s
 
 
+def steps_of(letters: str) -> np.ndarray:
+    """A row's `LRRL` as −1 for left and 1 for right."""
+    return np.where(np.frombuffer(letters.encode(), "S1") == b"R", 1, -1)
+
+
 @dataclass(frozen=True)
 class CanoeTrial:
     settings: CanoeSettings

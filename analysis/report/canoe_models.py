@@ -90,10 +90,6 @@ def _bootstrap(study: Study) -> None:
     )
 
 
-def _intervals(problem: CanoeProblem, model: Any, values: dict[str, float]) -> dict[str, Any]:
-    return problem.intervals(model, values)
-
-
 def _residuals(study: Study, best: list[Any]) -> None:
     parts = [
         variables(trials.assign(residual=problem.residuals(study.models[row.model], row.estimates)))
@@ -213,7 +209,11 @@ def write(study: Study, learning_curves: Callable[..., None]) -> None:
     jobs = [(problem, study.models[row.model], row.estimates) for row, _, problem in best]
     keys = [digest("limits", p.content(), p.likelihood, p.fixed, fingerprint(m, p), values) for p, m, values in jobs]
     limits = spread(
-        _intervals, jobs, "Profiling", keys=keys if study.options.keep else None, jobs_at_once=study.options.jobs
+        CanoeProblem.intervals,
+        jobs,
+        "Profiling",
+        keys=keys if study.options.keep else None,
+        jobs_at_once=study.options.jobs,
     )
     for (row, _, _), found in zip(best, limits):
         study.fits.at[row.Index, "intervals"] = found

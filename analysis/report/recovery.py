@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...models.catalogue import find_models
 from ...stimuli.tasks import TASKS
-from ..options import Options, models_for
+from ..options import Options
 from ..page import Page
 from ..recovery import (
     IDENTIFIED_R,
@@ -43,7 +44,7 @@ def recover(
     settings: Any, count: int, out: Path, options: Options, given: dict[str, float], study: Path | None
 ) -> list[str]:
     """Simulate `count` people of each model, fit every model to all of them, and return the findings."""
-    models = models_for(pd.DataFrame({"task": [settings.task], "steps": ["L"]}), options, [])
+    models = find_models(settings.task, options.models)
     fitted = study_estimates(study, settings.task) if study else None
     if fitted and options.models is None:
         models = [model for model in models if model.name in fitted]

@@ -134,8 +134,6 @@ class Stage(ABC):
             gap = "break"
         self.attended = now()
         self.keys.forget()
-        if gap or resumed:
-            self.due = now() + _LEAD_S
         return "resume" if resumed else gap
 
     def _trial(self, plan: Plan, gap: str | None, file: writer.SessionFile) -> None:
