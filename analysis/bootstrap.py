@@ -13,8 +13,8 @@ import pandas as pd
 
 from ..experiments.agents import CanoeAgent
 from ..experiments.protocols import CanoeProtocol, Plan
-from ..models.canoe import MODELS
-from ..models.history import History
+from ..models.canoe.history import History
+from ..models.canoe.rules import MODELS
 from ..records.writer import Identity
 from ..stimuli.canoe import CanoeTrial
 from .canoe_problem import CanoeProblem, history_of, settings_of

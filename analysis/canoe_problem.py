@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.declaration import Model, Parameter
-from ..models.descent import Objective
-from ..models.first_passage import ANTICIPATION, RESPONSE, FirstPassage, anticipation_nll, anticipation_shares
-from ..models.history import History, Paths
-from ..models.search import Budget, minimise, profile_intervals
-from ..models.walk import ERROR, Walk
+from ..models.canoe.declaration import Model, Parameter
+from ..models.canoe.first_passage import ANTICIPATION, RESPONSE, FirstPassage, anticipation_nll, anticipation_shares
+from ..models.canoe.history import History, Paths
+from ..models.canoe.walk import ERROR, Walk
 from ..stimuli.canoe import steps_of
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.tasks import settings_of_design
+from .inference.descent import Objective
+from .inference.search import Budget, minimise, profile_intervals
 from .problem import Found, Problem, Values
 
 BUDGETS = {

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.clicks import KAPPA, Observer, Trains
-from ..models.declaration import Parameter
+from ..models.canoe.declaration import Parameter
+from ..models.clicks.observers import KAPPA, Observer, Trains
 from ..models.scoring import Scoring, choice_nll
 from .problem import Found, Problem, Values
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
-from ..models.clicks import OBSERVERS
-from ..models.optimal_clicks import Bank
+from ..models.clicks.observers import OBSERVERS
+from ..models.clicks.optimal import Bank
 from ..models.scoring import Scoring, choice_nll
 from ..stimuli.clicks import HIGHEST_RATE_HZ, ClicksSettings, rates, snr
 from ..stimuli.errors import ChoicelabError

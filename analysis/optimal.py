@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.optimal_canoe import Economy, Performance, detection, weibull
-from ..models.optimal_clicks import Bank, snr_at
+from ..models.canoe.optimal import Economy, Performance, detection, weibull
+from ..models.clicks.optimal import Bank, snr_at
 from ..stimuli.canoe import CanoeSettings
 from ..stimuli.clicks import ClicksSettings, snr
 from ..stimuli.errors import ChoicelabError

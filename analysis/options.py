@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from ..models.canoe.first_passage import ANTICIPATION, RESPONSE
 from ..models.catalogue import AnyModel, expand, find_models
-from ..models.clicks import KAPPA
-from ..models.first_passage import ANTICIPATION, RESPONSE
+from ..models.clicks.observers import KAPPA
 from ..stimuli.errors import ChoicelabError
 from .canoe_problem import CanoeProblem, has_paths, history_of
 from .clicks_problem import ClicksProblem

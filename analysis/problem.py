@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..models.declaration import Parameter
-from ..models.search import SAME_OPTIMUM_NATS
+from ..models.canoe.declaration import Parameter
+from .inference.search import SAME_OPTIMUM_NATS
 
 EFFORTS = ("quick", "standard", "thorough")
 Values = dict[str, float]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.canoe import MODELS
+from ..models.canoe.first_passage import ANTICIPATION
+from ..models.canoe.rules import MODELS
 from ..models.catalogue import AnyModel, find_model
-from ..models.clicks import OBSERVERS
-from ..models.first_passage import ANTICIPATION
+from ..models.clicks.observers import OBSERVERS
 from ..stimuli.errors import ChoicelabError
 from .options import Options, problem_of
 from .problem import Found, Problem, Values

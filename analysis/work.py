@@ -15,13 +15,14 @@ import platformdirs
 from rich.console import Console
 from rich.progress import track
 
-from ..models.jit import SOURCE_DIGEST
 from ..records.writer import replace_file
 from ..stimuli.errors import ChoicelabError
 
 _PACKAGE = Path(__file__).parent
-_SOURCES = [path for part in ("analysis", "experiments", "stimuli") for path in (_PACKAGE.parent / part).glob("*.py")]
-_CODE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_SOURCES))).hexdigest(), SOURCE_DIGEST
+_SOURCES = [
+    path for part in ("analysis", "experiments", "models", "stimuli") for path in (_PACKAGE.parent / part).rglob("*.py")
+]
+_CODE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_SOURCES))).hexdigest()
 _VERSIONS = [version(package) for package in ("choicelab", "numba", "numpy")]
 _scheduler_in_use = False
 

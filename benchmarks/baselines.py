@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from choicelab.models import jit
+from choicelab.models import engine
 from numba import njit
 
 RULES = ["none", "reward", "cross-reward", "accuracy", "accuracy-time", "rl"]
@@ -76,8 +76,8 @@ def particles(rng, first, times, sides, duration, kappa, hazard, sigma, bias):
         for i in range(first[k], first[k + 1]):
             leak, before, noise = math.tanh(hazard * (times[i] - before)), times[i], rng.standard_normal(800)
             for j in range(800):
-                odds = jit.exp(y[j])
-                y[j] = jit.log((odds + leak) / (leak * odds + 1)) + kappa * sides[i] + sigma * noise[j]
+                odds = engine.exp(y[j])
+                y[j] = engine.log((odds + leak) / (leak * odds + 1)) + kappa * sides[i] + sigma * noise[j]
         result[k] = (np.tanh(y / 2) * math.exp(-2 * hazard * (duration[k] - before)) > math.tanh(bias / 2)).mean()
     return result
 

@@ -15,13 +15,13 @@ from choicelab.analysis import compare, fit, load, negative_log_likelihood
 from choicelab.analysis.canoe_problem import history_of
 from choicelab.analysis.clicks_problem import ClicksProblem
 from choicelab.analysis.recovery import simulate_study
-from choicelab.models import clicks_density
+from choicelab.models.canoe.optimal import Economy, weibull
+from choicelab.models.canoe.walk import Walk
 from choicelab.models.catalogue import find_models
-from choicelab.models.clicks import OBSERVERS, with_lapse
-from choicelab.models.optimal_canoe import Economy, weibull
-from choicelab.models.optimal_clicks import Bank
+from choicelab.models.clicks import density
+from choicelab.models.clicks.observers import OBSERVERS, with_lapse
+from choicelab.models.clicks.optimal import Bank
 from choicelab.models.scoring import choice_nll
-from choicelab.models.walk import Walk
 from choicelab.records.importers import import_files
 from choicelab.stimuli.tasks import load_settings
 from lab import COMMAND, write_settings
@@ -166,9 +166,9 @@ def clicks():
         timed(lambda: sampled([1.0, 1.0, 0.0])),
         timed(lambda: [observer.attentive(bank.trains, true) for _ in range(10)].pop()),
     )
-    widths, clicks_density._WIDTHS = clicks_density._WIDTHS, (16.0,)
+    widths, density._WIDTHS = density._WIDTHS, (16.0,)
     error = np.abs(exact - observer.attentive(bank.trains, true)).max()
-    clicks_density._WIDTHS = widths
+    density._WIDTHS = widths
     yield (
         "Nonlinear likelihood, 2 s at 20 and 5 Hz",
         f"{fast * 100:.1f} µs a trial, within {error:.0e} of its widest window; particles {slow * 1000:.0f} µs "

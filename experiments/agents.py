@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..models.canoe.history import Paths
+from ..models.canoe.participant import CanoeParticipant
 from ..models.catalogue import AnyModel, plausible_values
-from ..models.clicks import Trains
-from ..models.history import Paths
-from ..models.participant import CanoeParticipant
+from ..models.clicks.observers import Trains
 from ..records.writer import Identity, SessionFile, write_session
 from ..stimuli.canoe import CanoeTrial, steps_of
 from ..stimuli.clicks import ClicksTrial

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..stimuli.errors import ChoicelabError
-from .canoe import MODELS
-from .clicks import KAPPA, OBSERVERS, Observer
-from .declaration import Model, Parameter
+from .canoe.declaration import Model, Parameter
+from .canoe.rules import MODELS
+from .clicks.observers import KAPPA, OBSERVERS, Observer
 
 AnyModel = Model | Observer
 _FOR_B = [name for name, model in MODELS.items() if model.conditions != "cued"]
@@ -76,7 +76,7 @@ def expand(given: Mapping[str, float], parameters: Iterable[Parameter], owner: s
 
 def plausible_values(model: AnyModel, rng: np.random.Generator, given: Mapping[str, float]) -> dict[str, float]:
     """A simulated person: `given`, and the rest drawn from the parameters' typical ranges."""
-    from .participant import SIMULATED
+    from .canoe.participant import SIMULATED
 
     drawn = (*model.parameters, *(SIMULATED if isinstance(model, Model) else ()))
     optional = (KAPPA,) if model.name == "nonlinear" else ()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .clicks import Observer, Trains, with_lapse
-from .declaration import Parameter
+from .canoe.declaration import Parameter
+from .clicks.observers import Observer, Trains, with_lapse
 
 _FLOOR = 1e-12
 _NUDGE = 3e-4

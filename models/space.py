@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .declaration import Parameter
-from .jit import clip, exp, kernel
+from .canoe.declaration import Parameter
+from .engine import clip, exp, kernel
 
 
 @kernel

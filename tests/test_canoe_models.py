@@ -7,11 +7,10 @@ import pytest
 from choicelab.analysis import negative_log_likelihood
 from choicelab.analysis.canoe_problem import CanoeProblem, history_of
 from choicelab.analysis.simulation import simulated_trials
-from choicelab.models import jit
-from choicelab.models.canoe import MODELS
+from choicelab.models.canoe.history import History, Paths
+from choicelab.models.canoe.participant import CanoeParticipant
+from choicelab.models.canoe.rules import MODELS
 from choicelab.models.catalogue import plausible_values
-from choicelab.models.history import History, Paths
-from choicelab.models.participant import CanoeParticipant
 from choicelab.stimuli.tasks import load_settings
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,13 +24,6 @@ def person(name, seed=0, blocks=8, **given):
     task = "a" if MODELS[name].conditions == "cued" else "b"
     trials = simulated_trials(load_settings(task).changed(blocks=blocks), MODELS[name], values, seed)
     return trials, {key: value for key, value in values.items() if key != "wander"}
-
-
-@given(st.floats(-600, 600))
-def test_elementary_functions(x):
-    assert jit.exp(x) == pytest.approx(np.exp(x), rel=1e-12)
-    assert jit.log(np.exp(x)) == pytest.approx(x, abs=1e-11)
-    assert jit.normal_cdf(x / 100) == pytest.approx(stats.norm.cdf(x / 100), abs=2e-7)
 
 
 def test_position_likelihoods_match_the_reference(canoe_data):

@@ -13,7 +13,7 @@ from choicelab.analysis.options import Options
 from choicelab.analysis.recovery import confusion, simulate_study
 from choicelab.analysis.regressions import regress
 from choicelab.analysis.work import cluster
-from choicelab.models.canoe import MODELS
+from choicelab.models.canoe.rules import MODELS
 from choicelab.models.catalogue import find_models
 from choicelab.stimuli.errors import ChoicelabError
 from choicelab.stimuli.tasks import load_settings

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from choicelab.analysis.recovery import simulate_study
 from choicelab.experiments.protocols import Response, protocol_for
-from choicelab.models.canoe import MODELS
-from choicelab.models.optimal_canoe import Economy, detection, weibull
-from choicelab.models.optimal_clicks import Bank, snr_at
+from choicelab.models.canoe.optimal import Economy, detection, weibull
+from choicelab.models.canoe.rules import MODELS
+from choicelab.models.clicks.optimal import Bank, snr_at
 from choicelab.records.writer import Identity
 from choicelab.stimuli.clicks import snr, waveform
 from choicelab.stimuli.tasks import load_settings, settings_of_design

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.walk import STATE, Walk
+from ...models.canoe.walk import STATE, Walk
 from ..bootstrap import ALPHA, shape_tests
 from ..canoe_problem import CanoeProblem, has_paths, settings_of
 from ..comparison import best_fits

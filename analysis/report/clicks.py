@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.clicks import Trains, choices
+from ...models.clicks.observers import Trains, choices
 from ..clicks_problem import trains_of
 from ..comparison import best_fits
 from ..page import band, binned

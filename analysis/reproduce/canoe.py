@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...models.canoe import MODELS
-from ...models.history import History, Paths
-from ...models.optimal_canoe import Economy, detection, weibull
-from ...models.walk import Walk
+from ...models.canoe.history import History, Paths
+from ...models.canoe.optimal import Economy, detection, weibull
+from ...models.canoe.rules import MODELS
+from ...models.canoe.walk import Walk
 from ...records.importers import import_files
 from ...records.reader import load
 from ...stimuli.canoe import CanoeTrial

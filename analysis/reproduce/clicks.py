@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.clicks import choices
-from ...models.optimal_clicks import Bank
+from ...models.clicks.observers import choices
+from ...models.clicks.optimal import Bank
 from ...stimuli.clicks import draw_clicks, rates, snr
 from ..work import spread
 from . import clicks_fitting

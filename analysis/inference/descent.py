@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .jit import kernel
+from ...models.engine import kernel
 
 Objective = Callable[[np.ndarray], np.ndarray]
 # The actor-critic's best fits lie in valleys so narrow that a larger nudge steps across them.

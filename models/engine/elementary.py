@@ -1,9 +1,6 @@
-"""How kernels are compiled, and the elementary functions that LLVM can spread across SIMD lanes."""
+"""Elementary functions that LLVM can spread across SIMD lanes, which it cannot do with those of `math`."""
 
-import hashlib
 import math
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -11,24 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-SOURCE_DIGEST = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()
-
-# NaN and infinity keep their meaning, and sums keep their order, so that a faulty model cannot pass for a good one.
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz", "arcp"}, "error_model": "numpy"}
-
-
-def inline(function: Callable[..., Any]) -> Any:
-    """Compile a helper into the kernels that call it."""
-    return numba.njit(forceinline=True, **_OPTIONS)(getattr(function, "py_func", function))
-
-
-def kernel(function: Callable[..., Any], *, cache: bool = True) -> Any:
-    """Compile a kernel once and keep it on disk.
-
-    Numba's cache misses edits to callees in other files, so the name it is kept under covers this whole package.
-    """
-    function.__qualname__ += f"_{SOURCE_DIGEST[:12]}"
-    return numba.njit(cache=cache, nogil=True, **_OPTIONS)(function)
+from .compiling import inline
 
 
 @intrinsic
@@ -49,8 +29,8 @@ def clip(x: float, low: float, high: float) -> float:
 
 _ROUNDER = 1.5 * 2.0**52
 _LOG_2 = math.log(2)
-_EXP_SERIES: Any = np.polynomial.Chebyshev.interpolate(np.exp, 9, [-0.35, 0.35])
-_EXP_TERMS = tuple(_EXP_SERIES.convert(kind=np.polynomial.Polynomial))
+_EXP_SERIES = np.polynomial.Chebyshev.interpolate(np.exp, 9, [-0.35, 0.35])
+_EXP_TERMS = tuple(_EXP_SERIES.convert(kind=np.polynomial.Polynomial).coef)
 
 
 @inline

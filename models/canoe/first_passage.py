@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
+from ..engine import clip, kernel, log, normal_cdf
+from ..space import Space
 from .declaration import CONDITIONS, Model, Parameter, by_condition
 from .history import History
-from .jit import clip, kernel, log, normal_cdf
-from .space import Space
 from .walk import DROP, LANES, LEVEL, SIGMA, START_DISTANCE, START_TIME, Walk, chunks
 
 LONGEST_DELAY_S = 1.2
@@ -118,8 +118,9 @@ class FirstPassage:
         self.nudge = _NUDGE_PX * np.array([[p.name.startswith("height")] for p in model.parameters + RESPONSE])
         self.stable = False
         if stable:  # most rules magnify nothing, and need not pay for the check
-            space = Space(model.parameters + RESPONSE)
-            probes = space.values(np.random.default_rng(0).random((LANES, len(self.nudge))))
+            probes = Space(model.parameters + RESPONSE).values(
+                np.random.default_rng(0).random((LANES, len(self.nudge)))
+            )
             self.walk(probes)
             self.stable = self._magnification(probes).max() > 1.5
 

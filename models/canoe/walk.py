@@ -15,11 +15,11 @@ import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic
 
-from ..stimuli.errors import ChoicelabError
-from .canoe import MODELS
+from ...stimuli.errors import ChoicelabError
+from ..engine import clip, inline, kernel, log
 from .declaration import CONDITIONS, Model
 from .history import History, Paths
-from .jit import clip, inline, kernel, log
+from .rules import MODELS
 
 LANES = 64
 LEVEL, DROP, SIGMA, ERROR = range(4)  # the rows of a trace
@@ -192,7 +192,7 @@ def _specialise(model: Model) -> tuple[Any, np.ndarray]:
     index = {p.name: i for i, p in enumerate(model.parameters)}
     sources = [index.get(name, index.get(f"{name}_{condition}", -1)) for condition in CONDITIONS for name in fields]
     # A lab's model may call code anywhere, so only ours are safe to keep compiled on disk.
-    return kernel(walk, cache=model.token in MODELS), np.array(sources)
+    return kernel(walk, keep=model.token in MODELS), np.array(sources)
 
 
 class Walk:

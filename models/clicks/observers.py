@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ..stimuli.errors import ChoicelabError
-from . import clicks_density
-from .clicks_density import before_silence, leak_of, relax
-from .declaration import Parameter
-from .jit import clip, exact_normal_cdf, exp, kernel, log
+from ...stimuli.errors import ChoicelabError
+from ..canoe.declaration import Parameter
+from ..engine import clip, exact_normal_cdf, exp, kernel, log
+from . import density
+from .density import before_silence, leak_of, relax
 
 _TIE = 1e-9
 
@@ -151,7 +151,7 @@ def nonlinear(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
     if sigma == 0:
         jumps = trains.sides * kappa[trains.trial]
         return choices(trains.first, trains.times, jumps, trains.duration, np.array([hazard]), True, bias)[:, 0] * 1.0
-    return clicks_density.probability(*trains.arrays, kappa, hazard, sigma, bias)
+    return density.probability(*trains.arrays, kappa, hazard, sigma, bias)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from ..engine import kernel
 from .declaration import CONDITIONS, Model, Parameter
 from .first_passage import ANTICIPATION, LAPSE_DEADLINES, LONGEST_DELAY_S, RESPONSE
 from .history import TRIAL, History, Paths, fill_recent
-from .jit import kernel
 from .walk import DROP, LANES, LEVEL, SIGMA, START_DISTANCE, START_TIME, Walk, decisions_of
 
 # For recovery studies: the step of a random walk that the threshold takes after each trial, blind to reward.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from ..stimuli.errors import ChoicelabError
+from ...stimuli.errors import ChoicelabError
 
 CONDITIONS = ("easy", "hard")
 

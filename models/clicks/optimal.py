@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..stimuli.clicks import draw_clicks, snr
-from .clicks import Trains, choices, linear
-from .jit import inline, kernel
+from ...stimuli.clicks import draw_clicks, snr
+from ..engine import inline, kernel
+from .observers import Trains, choices, linear
 
 _draw = inline(draw_clicks)
 

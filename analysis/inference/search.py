@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .declaration import Parameter
+from ...models.canoe.declaration import Parameter
+from ...models.space import Space
 from .descent import Descent, Objective
-from .space import Space
 
 SAME_OPTIMUM_NATS = 0.1
 _REDRAWN = 0.4  # the share of a child's parameters that are drawn afresh, on average

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from ..engine import clip, exp, inline, log
 from .declaration import HEIGHT, Model, Parameter, Rule, Shape
-from .jit import clip, exp, inline, log
 
 __all__ = ["CONSTANT", "WEIBULL", "Model", "Parameter", "Rule", "Shape", "bounded", "clip", "exp", "log"]
 

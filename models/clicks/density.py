@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .jit import clip, exact_normal_cdf, exp, inline, kernel, log
+from ..engine import clip, exact_normal_cdf, exp, inline, kernel, log
 
 _LANES = 32
 _TILE = 4

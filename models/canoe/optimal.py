@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..stimuli.canoe import CanoeSettings
+from ...stimuli.canoe import CanoeSettings
+from ..engine import exp, inline, kernel, log
 from .history import Paths
-from .jit import exp, inline, kernel, log
 
 GRID_PX = 1.5  # what the canoe moves in a frame at 60 Hz
 

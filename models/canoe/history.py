@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .jit import kernel
+from ..engine import kernel
 
 LONGEST_WINDOW = 50
 TRIAL = np.dtype(
