@@ -1,0 +1,93 @@
+"""The one interface between models and inference: a model's likelihood on one participant's trials."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from ..stimuli.errors import ChoicelabError
+from .parameter import Parameter, Values
+
+
+class CannotFitError(ChoicelabError):
+    """These trials lack something that the model needs. A study goes on without that model, and says so."""
+
+
+class Surface(Enum):
+    """What a search should expect. It sets how many candidates are tried, and how intervals are found."""
+
+    SMOOTH = "one optimum, and nearly quadratic around it"
+    ROUGH = "perhaps several optima"
+    ROUGH_AND_CHEAP = "many optima, and a candidate takes microseconds"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column of predictions.csv. Unless it `uses_response`, it follows from earlier trials and the stimulus alone."""
+
+    name: str
+    meaning: str
+    uses_response: bool = False
+
+
+class Likelihood(ABC):
+    """A subclass needs only `by_trial`. Every other method has a plain default, which it may replace for speed.
+
+    `candidates` is always an array of parameters × candidates, in the order of `parameters`.
+    """
+
+    name: str  # only fits under the same name are compared with each other
+    method: str  # completes "models were fitted by …"
+    parameters: tuple[Parameter, ...]
+    counted: np.ndarray  # for each trial, whether it adds to the likelihood; the others may still teach the model
+    surface = Surface.ROUGH
+    binary = False  # whether a trial has just two outcomes, which makes the expected information known
+
+    @abstractmethod
+    def by_trial(self, values: Mapping[str, float]) -> np.ndarray:
+        """log P(response | stimulus, earlier trials) on each trial; anything where it is not `counted`."""
+
+    def quantities(self, values: Mapping[str, float]) -> dict[Quantity, np.ndarray]:
+        """The model's own quantities on each trial."""
+        return {}
+
+    def total(self, candidates: np.ndarray) -> np.ndarray:
+        """The log-likelihood of each candidate."""
+        return np.array([self.by_trial(self.named(column))[self.counted].sum() for column in candidates.T])
+
+    def loss(self, candidates: np.ndarray) -> np.ndarray:
+        """What a search minimises, as parts × candidates: −`total`, plus any penalty, less any constant.
+
+        Parts are a hint for speed. Where the sum splits, parameters that touch different parts are searched at once.
+        """
+        return -self.total(candidates)[None]
+
+    def closed_form(self) -> Values:
+        """Estimates that need no search, and do not depend on the other parameters."""
+        return {}
+
+    def start_from(self, simpler: Mapping[str, float]) -> Values:
+        """The values that come closest to a simpler model's fit."""
+        return {
+            p.name: p.clipped(simpler.get(p.name, p.middle if p.neutral is None else p.neutral))
+            for p in self.parameters
+        }
+
+    def estimate(self, best: Values, fixed: Mapping[str, float]) -> Values:
+        """The estimate to report, given the maximum. They differ only under a loss other than the likelihood."""
+        return best
+
+    @property
+    def n_trials(self) -> int:
+        return int(self.counted.sum())
+
+    def named(self, column: np.ndarray) -> Values:
+        return dict(zip((p.name for p in self.parameters), column.tolist()))
+
+    def candidates(self, *values: Mapping[str, float]) -> np.ndarray:
+        return np.array([[each[p.name] for each in values] for p in self.parameters], dtype=float)
+
+    def nll(self, values: Mapping[str, float]) -> float:
+        return -float(self.total(self.candidates(values))[0])

@@ -1,0 +1,36 @@
+"""What passes between a task and whoever plays it: a stimulus one way, and a response the other."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+Side = Literal["left", "right"]
+FIRST_FRAME_S = 1 / 60
+
+
+def side_name(right: bool) -> Side:
+    return "right" if right else "left"
+
+
+class Stimulus(Protocol):
+    """What every task's trials have. The rest is the task's own."""
+
+    @property
+    def condition(self) -> str: ...
+
+    @property
+    def correct_right(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Response:
+    """`Response("left", 0.8)` is a key after 0.8 s, and `Response()` no key at all.
+
+    An `anticipated` key was already down at onset. `measured` holds further columns of the trial's row.
+    """
+
+    side: Side | None = None
+    rt: float = math.inf
+    anticipated: bool = False
+    measured: Mapping[str, object] = field(default_factory=dict)
