@@ -29,3 +29,33 @@ def test_a_stored_kernel_is_used_again_until_anything_in_it_is_edited(tmp_path):
         return subprocess.check_output([sys.executable, "-B", tmp_path / "outer.py"], text=True).split()
 
     assert [run(2, 10), run(2, 10), run(3, 10), run(3, 20)] == [["12", "0"], ["12", "1"], ["13", "0"], ["23", "0"]]
+
+
+def test_a_walk_equals_a_plain_loop_for_every_candidate():
+    def observe(own, trial, step):
+        own.error = trial.x - own.mean
+        return own.error**2, 2.0
+
+    def learn(own, other, trial):
+        own.mean += own.rate * own.error
+        other.mean += own.switch / own.count
+
+    learner = engine.Learner(
+        "delta", ("mean", "rate", "error"), lambda own: None, lambda own, t: 0.0, lambda a, b, c: None, observe, learn
+    )
+    walk, rng = (
+        engine.Walk(learner, [{"mean": 0, "rate": 2}, {"mean": 1, "rate": 2}], keep=False),
+        np.random.default_rng(0),
+    )
+    trials, states = rng.normal(size=300).view([("x", "f8")]), rng.integers(2, size=300)
+    candidates, steps = rng.random((3, 70)), np.zeros(1, engine.lane_type(["state", "exponent", "scale"]))
+
+    means, counts, expected, before = candidates[:2].copy(), [0, 0], np.zeros((2, 70)), []
+    for x, s, following in zip(trials["x"], states, [*states[1:], states[-1]]):
+        before.append(means[s, 0])
+        counts[s] += 1
+        expected[s] += (x - means[s]) ** 2 + np.log(2)
+        means[s] += candidates[2] * (x - means[s])
+        means[1 - s] += (s != following) / counts[s]
+    assert walk(candidates, trials, states, steps) == pytest.approx(expected)
+    assert walk.follow(candidates[:, :1].copy(), trials, states, steps).before["mean"] == pytest.approx(before)
