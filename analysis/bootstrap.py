@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..experiments.agents import CanoeAgent
 from ..experiments.protocols import CanoeProtocol, Plan
+from ..models.canoe import MODELS
 from ..models.canoe.history import History
-from ..models.canoe.rules import MODELS
 from ..records.writer import Identity
 from ..stimuli.canoe import CanoeTrial
-from .canoe_problem import CanoeProblem, history_of, settings_of
+from .canoe_problem import history_of, settings_of
 from .optimal import NONDECISION_S
 from .options import Options, units_of
+from .problem import Problem
 from .simulation import playable
 from .work import digest, seed_for, spread
 
@@ -31,19 +31,19 @@ _CALIBRATIONS = 4
 _MOST_LAPSES, _LEVEL_DOUBT_PX, _SIGMA_DOUBT = 0.03, 8.0, 0.2
 
 
-def _deliberate(history: History) -> CanoeProblem:
+def _deliberate(history: History) -> Problem:
     """A held key says nothing about the threshold's shape."""
     trials = history.trials.copy()
     trials["answered"] *= 1 - trials["anticipated"]
-    return CanoeProblem(History(trials), "position", {})
+    return Problem(History(trials), "position", {})
 
 
-def _bic(problem: CanoeProblem, name: str, seed: int, *hints: Any) -> tuple[float, dict[str, float]]:
+def _bic(problem: Problem, name: str, seed: int, *hints: Any) -> tuple[float, dict[str, float]]:
     found = problem.solve(MODELS[name], "quick", seed, list(hints))
-    return 2 * found.nll + len(found.values) * np.log(problem.n_trials), found.values
+    return 2 * found.nll + len(found.values) * np.log(problem.of(MODELS[name]).n_trials), found.values
 
 
-def _margin(problem: CanoeProblem, base: str, seed: int) -> float:
+def _margin(problem: Problem, base: str, seed: int) -> float:
     bic, values = _bic(problem, base, seed)
     return bic - _bic(problem, _TWINS[base], seed, values)[0]
 
@@ -54,12 +54,12 @@ def _replay(
     """The same run of conditions, played with this threshold on each trial."""
     rng, model = np.random.default_rng(seed), MODELS["constant"]
     own = {"height_easy": 0.0, "height_hard": 0.0, "sigma_easy": sigma[0], "sigma_hard": sigma[1]} | response
-    agent = CanoeAgent(model, playable(model, own, trials), settings, rng)
+    agent = model.participant(playable(model, own, trials), settings, rng)
     protocol = CanoeProtocol(settings, Identity("1", settings.task))
     only = [settings.changed(easy_share=share) for share in (1, 0)]
     for number, (hard, level) in enumerate(zip((trials["condition"] == "hard").tolist(), levels), 1):
-        plan, agent.playing.offset = Plan(number, 1, CanoeTrial.draw(only[hard], rng)), [level, level]
-        protocol.score(plan, agent.respond(plan))
+        plan, agent.wandered = Plan(number, 1, CanoeTrial.draw(only[hard], rng)), [level, level]
+        protocol.score(plan, agent.respond(plan.stimulus))
     return history_of(pd.DataFrame(protocol.rows).assign(clock_fault=0, steps=None))
 
 
@@ -67,16 +67,16 @@ def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:
     observed, settings = _deliberate(history_of(trials)), settings_of(trials)
     fits = {name: _bic(observed, name, seed) for name in _TWINS}
     base = min(fits, key=lambda name: fits[name][0])
-    margin, data = _margin(observed, base, seed), observed.history.trials
-    levels = data["threshold"] - observed.residuals(MODELS[base], fits[base][1])
+    margin, data = _margin(observed, base, seed), observed.data.trials
+    levels = observed.quantity(MODELS[base], fits[base][1], "predicted_threshold")
 
     def moments(history: History) -> np.ndarray:
-        played = _deliberate(history).history.trials
+        played = _deliberate(history).data.trials
         halves = [(played["threshold"] - levels)[(played["hard"] == s) & (played["answered"] > 0)] for s in (0, 1)]
         return np.array([(half.mean(), half.std()) if len(half) > 1 else (0, 30) for half in halves]).T
 
     # The canoe moves on during the non-decision time, so the thresholds that give these positions are found by trial.
-    wanted = moments(observed.history)
+    wanted = moments(observed.data)
     shift, sigma = np.zeros(2), wanted[1].copy()
     for step in range(_CALIBRATIONS):
         got = moments(
@@ -115,8 +115,15 @@ def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:
 
 def shape_tests(trials: pd.DataFrame, options: Options) -> pd.DataFrame:
     """A row for each participant with at least 30 trials that they waited on."""
-    enough = {k: unit for k, unit in units_of(trials, None).items() if _deliberate(history_of(unit)).n_trials >= 30}
-    contents = [digest(_deliberate(history_of(unit)).content(), unit["design"].iloc[0]) for unit in enough.values()]
+    enough = {
+        k: unit
+        for k, unit in units_of(trials, None).items()
+        if _deliberate(history_of(unit)).data.trials["answered"].sum() >= 30
+    }
+    contents = [
+        digest((_deliberate(history_of(unit)).data.trials.tobytes(), None), unit["design"].iloc[0])
+        for unit in enough.values()
+    ]
     jobs = [(unit, options.effort, seed_for(options.seed, content)) for unit, content in zip(enough.values(), contents)]
     keys = [digest("shape", content, *job[1:]) for content, job in zip(contents, jobs)] if options.keep else None
     results = spread(shape_test, jobs, "Bootstrapping threshold shape", keys=keys, jobs_at_once=options.jobs)

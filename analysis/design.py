@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
+from ..models.clicks.model import Choices, log_probability
 from ..models.clicks.observers import OBSERVERS
 from ..models.clicks.optimal import Bank
-from ..models.scoring import Scoring, choice_nll
 from ..stimuli.clicks import HIGHEST_RATE_HZ, ClicksSettings, rates, snr
 from ..stimuli.errors import ChoicelabError
 from .comparison import exceedance, scores
+from .inference.maximum import maximise
 from .optimal import bank_for
 from .options import Options
 from .page import Page
@@ -83,9 +84,8 @@ def _separation(
     nats = {}
     for true, other in (("nonlinear", "linear"), ("linear", "nonlinear")):
         p, rival = OBSERVERS[true].probability(trains, people[true]), OBSERVERS[other]
-        free = [parameter for parameter in rival.parameters if parameter.name != "bias"]
-        best = Scoring(rival, trains, p, free, {"bias": 0.0}).climb(people[other], iterations=12)
-        nats[f"nats_if_{true}"] = (best.nll - choice_nll(p, p)) / len(p)
+        best = maximise(rival.likelihood(Choices(trains, p, np.ones(len(p), bool))), {"bias": 0.0}, "quick")
+        nats[f"nats_if_{true}"] = (best.nll + log_probability(p, p).sum()) / len(p)
     return dict(zip(("rate_high", "rate_low", "hazard_rate"), probe)) | nats
 
 

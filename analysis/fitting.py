@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.catalogue import AnyModel, expand, find_models
+from ..models.catalogue import AnyModel, find_models
 from ..stimuli.errors import ChoicelabError
 from .clicks_problem import usable
 from .options import Options, check_designs, fixed_for, likelihood_for, models_for, problem_of, units_of
@@ -41,12 +41,8 @@ def _fit_task(task: str, trials: pd.DataFrame, options: Options, notes: list[str
     rows = []
     for i, (key, problem) in enumerate(zip(units, problems)):
         for model in models:
-            best, free, n = found[i][model.name], problem.free(model), problem.n_trials
-            edge = {
-                p.name: min(best.values[p.name] - p.low, p.high - best.values[p.name])
-                < 1e-3 * (p.fine or p.high - p.low)
-                for p in free
-            }
+            best, free, n = found[i][model.name], problem.free(model), problem.of(model).n_trials
+            edge = {p.name: p.at_bound(best.values[p.name]) for p in free}
             rows.append(
                 {"task": task, "participant": key[0]}
                 | ({"by": options.by, "level": key[1]} if options.by else {})
@@ -119,12 +115,9 @@ def negative_log_likelihood(
     if len(found) != 1:
         raise ChoicelabError(notes[0] if notes else f"Name one model of task {trials['task'].iloc[0]}.")
     problem = problem_of(trials, likelihood_for(trials, options), options, values)
-    wanted = [p.name for p in problem.all_parameters(found[0])]
+    wanted = [p.name for p in problem.of(found[0]).parameters]
     if set(wanted) != set(values):
         raise ChoicelabError(
             f"{found[0].name} takes {', '.join(wanted)}. Check {', '.join(set(wanted) ^ set(values))}."
         )
-    for p in problem.all_parameters(found[0]):
-        if p.name.endswith("_window") or p.name.startswith("detection_"):
-            expand({p.name: values[p.name]}, [p], found[0].name)  # these index arrays
-    return problem.nll(found[0], values)
+    return problem.of(found[0]).nll(values)

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..models.canoe.first_passage import ANTICIPATION, RESPONSE
-from ..models.catalogue import AnyModel, expand, find_models
-from ..models.clicks.observers import KAPPA
+from ..models.catalogue import AnyModel, find_models
+from ..models.parameter import Values, values_for
 from ..stimuli.errors import ChoicelabError
-from .canoe_problem import CanoeProblem, has_paths, history_of
-from .clicks_problem import ClicksProblem
-from .problem import EFFORTS, Values
+from .canoe_problem import has_paths, history_of
+from .clicks_problem import choices_of
+from .inference.search import EFFORTS
+from .problem import Problem
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ def likelihood_for(trials: pd.DataFrame, options: Options) -> str:
 
 def problem_of(trials: pd.DataFrame, likelihood: str, options: Options, fixed: Mapping[str, float]) -> Any:
     if trials["task"].iloc[0] == "clicks":
-        return ClicksProblem.of(trials, likelihood, fixed)
-    return CanoeProblem(history_of(trials, options.as_published), likelihood, fixed)
+        return Problem(choices_of(trials, likelihood == "zero-one"), likelihood, fixed)
+    return Problem(history_of(trials, options.as_published, likelihood == "first-passage"), likelihood, fixed)
 
 
 def check_designs(trials: pd.DataFrame, options: Options, notes: list[str]) -> None:
@@ -91,13 +91,7 @@ def models_for(trials: pd.DataFrame, options: Options, notes: list[str]) -> list
 
 def fixed_for(models: list[AnyModel], given: Mapping[str, float] | None) -> Values:
     """Those of the given values that belong to these models."""
-    extras = (KAPPA,) if any(model.name == "nonlinear" for model in models) else ()
-    extras += (*RESPONSE, *ANTICIPATION) if any(hasattr(model, "rule") for model in models) else ()
-    fixed: Values = {}
-    for parameters in [model.parameters for model in models] + [extras]:
-        names = {name for p in parameters for name in (p.name, p.name.removesuffix("_easy").removesuffix("_hard"))}
-        fixed |= expand({name: value for name, value in (given or {}).items() if name in names}, parameters, "")
-    return fixed
+    return values_for([p for model in models for p in model.simulated + model.optional], given or {})
 
 
 def units_of(trials: pd.DataFrame, by: str | None) -> dict[tuple[Any, ...], pd.DataFrame]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.catalogue import AnyModel, plausible_values
+from ..models.catalogue import AnyModel
 from ..records.tables import read_table
 from ..stimuli.errors import ChoicelabError
 from .comparison import best_fits
@@ -46,7 +46,7 @@ def simulate_study(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`count` people of each model: their trials, and their true model and parameters, a row a parameter."""
     jobs, truth = [], []
-    known = [set(plausible_values(model, np.random.default_rng(0), {})) for model in models]
+    known = [set(model.draw_values(np.random.default_rng(0), {})) for model in models]
     if not models:
         raise ChoicelabError(f"None of these models belongs to task {settings.task}.")
     if unknown := [name for name in given or {} if not {name, f"{name}_easy"} & set.union(*known)]:
@@ -57,7 +57,7 @@ def simulate_study(
             raise ChoicelabError(f"The study has no fits of {model.name} in task {settings.task}. Check --models.")
         for number in range(count):
             person, again = f"{model.name}-{number + 1}", seed_for(seed, model.name, number)
-            values = plausible_values(model, np.random.default_rng(again), own)
+            values = model.draw_values(np.random.default_rng(again), own)
             if fitted is not None:
                 values = playable(model, fitted[model.name][number % len(fitted[model.name])]) | {
                     name: value for name, value in values.items() if {name, name.rsplit("_", 1)[0]} & set(own)

@@ -3,17 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..experiments.agents import play
-from ..models.catalogue import AnyModel, plausible_values
+from ..models.catalogue import AnyModel
 from ..records.reader import frame_of_rows
 from ..records.writer import Identity
-from .optimal import NONDECISION_S
-
-# What a position fit says nothing about.
-STATED_RESPONSE = {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
 
 
 def simulated_trials(
@@ -25,10 +20,5 @@ def simulated_trials(
 
 def playable(model: AnyModel, estimates: Mapping[str, float], trials: pd.DataFrame | None = None) -> dict[str, float]:
     """A fit's estimates, with all else that its simulated participant needs."""
-    values = plausible_values(model, np.random.default_rng(0), {})
-    if "nondecision" in values:
-        values |= STATED_RESPONSE
-        if trials is not None:
-            shares = trials.groupby("condition")["anticipated"].mean()
-            values |= {f"anticipation_{condition}": share for condition, share in shares.items()}
-    return values | dict(estimates)
+    shares = {} if trials is None else trials.groupby("condition")["anticipated"].mean()
+    return model.playable({f"anticipation_{condition}": share for condition, share in shares.items()} | dict(estimates))

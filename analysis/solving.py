@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.canoe.first_passage import ANTICIPATION
-from ..models.canoe.rules import MODELS
 from ..models.catalogue import AnyModel, find_model
-from ..models.clicks.observers import OBSERVERS
+from ..models.parameter import Values
 from ..stimuli.errors import ChoicelabError
+from .inference.maximum import Fit, held_out_nll
 from .options import Options, problem_of
-from .problem import Found, Problem, Values
+from .problem import Problem
 from .work import digest, seed_for, spread
 
 _HELD_OUT_SHARE = 0.25
@@ -25,15 +24,14 @@ def _solve(problem: Problem, model: AnyModel, effort: str, seed: int, hints: lis
 
 def fingerprint(model: AnyModel, problem: Problem) -> Any:
     """A lab's model may call code anywhere, so it is known by what it computes as well as by its file."""
-    if model == (MODELS | OBSERVERS).get(model.name):
+    if model.built_in:
         return model.name
-    rng, parameters = np.random.default_rng(0), problem.all_parameters(model)
+    rng, parameters = np.random.default_rng(0), problem.of(model).parameters
     draws = [{p.name: rng.uniform(*(p.usual if i % 2 else (p.low, p.high))) for p in parameters} for i in range(32)]
-    draws = [draw | {p.name: 0.5 for p in ANTICIPATION} for draw in draws]
-    return model.source, parameters, [problem.nll(model, draw) for draw in draws]
+    return model.source, parameters, [problem.of(model).nll(draw | problem.of(model).closed_form()) for draw in draws]
 
 
-def solve_all(task: str, problems: list[Any], models: list[Any], options: Options) -> list[dict[str, Found]]:
+def solve_all(task: str, problems: list[Any], models: list[Any], options: Options) -> list[dict[str, Fit]]:
     """Fit simpler models first, asked for or not, since the richer ones start from their fits."""
     depth: dict[str, tuple[int, Any]] = {}
 
@@ -42,8 +40,8 @@ def solve_all(task: str, problems: list[Any], models: list[Any], options: Option
         below = [place(known.get(name) or find_model(task, name)) for name in model.nests]
         return depth.setdefault(model.name, (1 + max(below, default=0), model))[0]
 
-    found: list[dict[str, Found]] = [{} for _ in problems]
-    contents = [digest(problem.content(), problem.likelihood, sorted(problem.fixed.items())) for problem in problems]
+    found: list[dict[str, Fit]] = [{} for _ in problems]
+    contents = [digest(problem.content, problem.likelihood, sorted(problem.fixed.items())) for problem in problems]
     last = max(map(place, models))
     for level in range(1, last + 1):
         wave = sorted((m for d, m in depth.values() if d == level), key=lambda m: -len(m.parameters))
@@ -61,7 +59,7 @@ def solve_all(task: str, problems: list[Any], models: list[Any], options: Option
             jobs_at_once=options.jobs,
         )
         for (i, model), result in zip(pairs, results):
-            found[i][model.name] = Found(**result)
+            found[i][model.name] = Fit(**result)
     return found
 
 
@@ -78,11 +76,6 @@ def held_out_scores(task: str, units: list[pd.DataFrame], whole: list[Any], mode
         earlier.append(problem_of(trials[kept], problem.likelihood, options, problem.fixed))
     scores = []
     for problem, part, found in zip(whole, earlier, solve_all(task, earlier, models, options)):
-        # A share of exactly 0 would make one later anticipation impossible. The term is the same for every model.
-        shares = [p.name for p in ANTICIPATION]
-        values = {
-            name: fit.values | {k: np.clip(fit.values.get(k, 0), 0.005, 0.995) for k in shares}
-            for name, fit in found.items()
-        }
-        scores.append({m.name: problem.nll(m, values[m.name]) - part.nll(m, values[m.name]) for m in models})
+        later = np.arange(len(problem.of(models[0]).counted)) >= len(part.of(models[0]).counted)
+        scores.append({m.name: held_out_nll(problem.of(m), found[m.name].values, later) for m in models})
     return scores

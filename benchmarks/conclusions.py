@@ -6,7 +6,7 @@ from choicelab.analysis.bootstrap import shape_tests
 from choicelab.analysis.comparison import best_fits
 from choicelab.analysis.options import Options
 from choicelab.analysis.recovery import confusion, simulate_study
-from choicelab.models.canoe.rules import MODELS
+from choicelab.models.canoe import MODELS
 from choicelab.models.catalogue import find_models
 from choicelab.stimuli.tasks import load_settings
 

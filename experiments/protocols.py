@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..records.schema import MOST_TRIALS, format_times
 from ..records.writer import Identity
 from ..stimuli.canoe import CanoeSettings, CanoeTrial
 from ..stimuli.clicks import ClicksSettings, ClicksTrial
+from ..stimuli.trial import Response, side_name
 
 Row = dict[str, Any]
 
@@ -21,21 +22,6 @@ class Plan:
     trial: int
     block: int  # 0 for practice
     stimulus: Any
-
-
-@dataclass(frozen=True)
-class Response:
-    """`side` is None if no key was pressed in time. `measured` holds further columns, from a real rig."""
-
-    side: str | None = None
-    rt: float = np.inf
-    anticipated: bool = False
-    position: float | None = None
-    measured: Row = field(default_factory=dict)
-
-
-def side_name(right: bool) -> str:
-    return "right" if right else "left"
 
 
 class Protocol(ABC):
@@ -81,7 +67,7 @@ class Protocol(ABC):
     def score(self, plan: Plan, response: Response) -> Row:
         row = self.constant | {"trial": plan.trial, "block": plan.block, "practice": int(plan.block == 0)}
         row |= (
-            {"correct_side": side_name(plan.stimulus.correct_right)} | self._judge(plan, response) | response.measured
+            {"correct_side": side_name(plan.stimulus.correct_right)} | response.measured | self._judge(plan, response)
         )
         self._count(row)
         row["total"] = self.total
@@ -109,7 +95,7 @@ class CanoeProtocol(Protocol):
         keyed = response.side is not None and response.rt <= trial.end_s
         rt = round(response.rt if keyed else trial.end_s, 6)
         ended_by = "key" if keyed else "flag" if trial.end_s < self.settings.deadline_s else "timeout"
-        position = response.position if keyed and response.position is not None else trial.position(rt)
+        position = response.measured.get("position", trial.position(rt)) if keyed else trial.position(rt)
         choice = response.side if keyed else side_name(position > 0) if ended_by == "flag" else None
         correct = choice == side_name(trial.correct_right)
         return {

@@ -102,12 +102,12 @@ def run_session(
     """Play a session until it is finished or stopped. A real one starts only on a rig that passes, unless forced."""
     player, facts = None, {"rig": rig.model_dump()}
     if agent:
-        from ..models.catalogue import find_model, plausible_values
-        from .agents import agent_for
+        from ..models.catalogue import find_model
+        from .agents import Agent
 
         model = find_model(settings.task, agent)
-        values = plausible_values(model, np.random.default_rng(identity.seed), {})
-        player = agent_for(model, values, settings, identity.seed or 0)
+        values = model.draw_values(np.random.default_rng(identity.seed), {})
+        player = Agent(model, values, settings, identity.seed or 0)
         facts |= {"agent": model.name, "parameters": values}
     file = SessionFile(folder, identity, settings, resume)
     if not resume:

@@ -1,21 +1,17 @@
 """Finding models by name or in a lab's own file, and giving them parameter values."""
 
 import runpy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..stimuli.errors import ChoicelabError
-from .canoe.declaration import Model, Parameter
-from .canoe.rules import MODELS
-from .clicks.observers import KAPPA, OBSERVERS, Observer
+from .canoe import CUED, MODELS, UNCUED
+from .clicks import OBSERVERS, Observer
+from .model import Model as AnyModel
 
-AnyModel = Model | Observer
-_FOR_B = [name for name, model in MODELS.items() if model.conditions != "cued"]
-DEFAULT_MODELS = {"a": [name for name in MODELS if name not in _FOR_B], "b": _FOR_B, "clicks": list(OBSERVERS)}
+DEFAULT_MODELS = {"a": list(CUED), "b": list(UNCUED), "clicks": list(OBSERVERS)}
 
 
 def _from_file(path: Path) -> list[AnyModel]:
@@ -57,27 +53,3 @@ def find_model(task: str, wanted: str | AnyModel) -> Any:
     if len(models) != 1:
         raise ChoicelabError(f"Name exactly one model of task {task}, such as {DEFAULT_MODELS[task][0]}.")
     return models[0]
-
-
-def expand(given: Mapping[str, float], parameters: Iterable[Parameter], owner: str) -> dict[str, float]:
-    """Checks names and bounds. `height` stands for both `height_easy` and `height_hard`."""
-    known, values = {p.name: p for p in parameters}, {}
-    for name, value in sorted(given.items()):
-        targets = [n for n in (name, f"{name}_easy", f"{name}_hard") if n in known]
-        if not targets:
-            raise ChoicelabError(f"{owner} has no parameter {name!r}. It has {', '.join(known)}.")
-        for p in (known[target] for target in targets):
-            # A lapse rate of exactly 0 can be simulated or fixed, though not searched.
-            if not (0 if p.name == "lapse" else p.low) <= value <= p.high:
-                raise ChoicelabError(f"{p.name} = {value} is outside its range, {p.low:g} to {p.high:g}.")
-            values[p.name] = float(value)
-    return values
-
-
-def plausible_values(model: AnyModel, rng: np.random.Generator, given: Mapping[str, float]) -> dict[str, float]:
-    """A simulated person: `given`, and the rest drawn from the parameters' typical ranges."""
-    from .canoe.participant import SIMULATED
-
-    drawn = (*model.parameters, *(SIMULATED if isinstance(model, Model) else ()))
-    optional = (KAPPA,) if model.name == "nonlinear" else ()
-    return {p.name: float(rng.uniform(*p.usual)) for p in drawn} | expand(given, drawn + optional, model.name)

@@ -43,6 +43,7 @@ class Likelihood(ABC):
     parameters: tuple[Parameter, ...]
     counted: np.ndarray  # for each trial, whether it adds to the likelihood; the others may still teach the model
     surface = Surface.ROUGH
+    parts = 1  # of `loss`
     binary = False  # whether a trial has just two outcomes, which makes the expected information known
 
     @abstractmethod
@@ -55,7 +56,7 @@ class Likelihood(ABC):
 
     def total(self, candidates: np.ndarray) -> np.ndarray:
         """The log-likelihood of each candidate."""
-        return np.array([self.by_trial(self.named(column))[self.counted].sum() for column in candidates.T])
+        return np.array([self.by_trial(self.named(column))[self.counted].sum() for column in candidates.T], dtype=float)
 
     def loss(self, candidates: np.ndarray) -> np.ndarray:
         """What a search minimises, as parts × candidates: −`total`, plus any penalty, less any constant.

@@ -4,7 +4,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, SupportsIndex, TypeVar
 
 import numpy as np
 
@@ -50,6 +50,10 @@ class Model(ABC, Generic[Data, TaskSettings]):
 
     def __repr__(self) -> str:
         return f"<model {self.name}>"
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        """Ours go to a worker by name, so that it finds their compiled code on disk."""
+        return (_built_in_model, (type(self), self.name)) if self.built_in else super().__reduce_ex__(protocol)
 
     @property
     @abstractmethod
@@ -98,10 +102,17 @@ class Model(ABC, Generic[Data, TaskSettings]):
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+_BUILT_IN: dict[tuple[type, str], Model] = {}
+
+
+def _built_in_model(kind: type, name: str) -> Model:
+    """Unpickling `kind` has imported its package, and with it the models."""
+    return _BUILT_IN[kind, name]
 
 
 def built_in(*models: AnyModel) -> dict[str, AnyModel]:
     """Mark models as ours, and give them by name."""
     for model in models:
         object.__setattr__(model, "token", model.name)
+        _BUILT_IN[type(model), model.name] = model
     return {model.name: model for model in models}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .canoe.declaration import Parameter
 from .engine import clip, exp, kernel
+from .parameter import Parameter
 
 
 @kernel
@@ -37,7 +37,7 @@ class Space:
             fine = p.fine or 3 * max(abs(p.low), abs(p.high))
             first = math.asinh(p.low / fine)
             rows.append((p.low, p.high, fine, first, math.asinh(p.high / fine) - first))
-        self.table = np.array(rows, dtype=float)
+        self.table = np.array(rows, dtype=float).reshape(-1, 5)
 
     def values(self, points: np.ndarray) -> np.ndarray:
         return _values(points, self.table)
@@ -49,6 +49,12 @@ class Space:
 
     def points(self, values: np.ndarray) -> np.ndarray:
         return self.unease(self.fractions(values))
+
+    @staticmethod
+    def bend(points: np.ndarray) -> np.ndarray:
+        """The easing's second derivative over its first."""
+        along = points % 1
+        return (1 - 2 * along) / np.maximum(along * (1 - along), 1e-12)
 
     @staticmethod
     def unease(fractions: np.ndarray) -> np.ndarray:

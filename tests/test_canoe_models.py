@@ -5,12 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import negative_log_likelihood
-from choicelab.analysis.canoe_problem import CanoeProblem, history_of
+from choicelab.analysis.canoe_problem import history_of
 from choicelab.analysis.simulation import simulated_trials
+from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.history import History, Paths
-from choicelab.models.canoe.participant import CanoeParticipant
-from choicelab.models.canoe.rules import MODELS
-from choicelab.models.catalogue import plausible_values
 from choicelab.stimuli.tasks import load_settings
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,7 +18,7 @@ REFERENCE = Path(__file__).parent / "reference"
 
 
 def person(name, seed=0, blocks=8, **given):
-    values = plausible_values(MODELS[name], np.random.default_rng(seed), given)
+    values = MODELS[name].draw_values(np.random.default_rng(seed), given)
     task = "a" if MODELS[name].conditions == "cued" else "b"
     trials = simulated_trials(load_settings(task).changed(blocks=blocks), MODELS[name], values, seed)
     return trials, {key: value for key, value in values.items() if key != "wander"}
@@ -95,14 +93,16 @@ def test_detection_matches_a_plain_oracle():
 @pytest.mark.parametrize("name", ["constant", "weibull", "difficulty-detection"])
 def test_first_passage_gives_the_simulated_frequencies(name):
     rng, model = np.random.default_rng(1), MODELS[name]
-    values = plausible_values(model, rng, {"lapse": 0.05})
+    values = model.draw_values(rng, {"lapse": 0.05})
     paths = Paths(np.array([[1 if step == "R" else -1 for step in "RLRRLLLRRRRLRRLLRLLLRLRLRRLLRL"]]), 45.0, 0.5, 15.0)
-    participant = CanoeParticipant(model, values, paths, rng)
+    participant = model.participant(values, load_settings("a"), rng)
     simulated = np.array([participant.decide(False, paths.steps[0])[1] for _ in range(6000)])
 
     def likelihood(rt, censored):
-        history = History.of(paths, rt=np.array([rt]), answered=1 - censored, censored=censored)
-        return np.exp(-CanoeProblem(history, "first-passage", {}).nll(model, values))
+        row = dict.fromkeys(["duration", "coins", "correct", "anticipated", "position", "clock_fault"], 0)
+        row |= {"condition": "easy", "rt": rt, "ended_by": "timeout" if censored else "key"}
+        history = History.of({name: np.array([cell]) for name, cell in row.items()}, paths, first_passage=True)
+        return np.exp(-model.likelihood(history).nll(values))
 
     middles = np.arange(0.0125, 15, 0.025)
     cumulative = np.cumsum([likelihood(rt, 0) for rt in middles]) * 0.025
@@ -114,9 +114,9 @@ def test_first_passage_gives_the_simulated_frequencies(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_plays_and_prefers_its_own_parameters(name):
     trials, values = person(name, blocks=15)
-    problem = CanoeProblem(history_of(trials), "first-passage", {})
+    problem = MODELS[name].likelihood(history_of(trials, first_passage=True))
     higher = {key: value + 40 * key.startswith("height") for key, value in values.items()}
-    assert problem.nll(MODELS[name], values) < problem.nll(MODELS[name], higher)
+    assert problem.nll(values) < problem.nll(higher)
 
 
 @given(st.integers(0, 1000))

@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 from choicelab.analysis import compare, exceedance, fit, load, negative_log_likelihood
 from choicelab.analysis.bootstrap import shape_tests
-from choicelab.analysis.canoe_problem import CanoeProblem, history_of
+from choicelab.analysis.canoe_problem import history_of
 from choicelab.analysis.options import Options
+from choicelab.analysis.problem import Problem
 from choicelab.analysis.recovery import confusion, simulate_study
 from choicelab.analysis.regressions import regress
 from choicelab.analysis.work import cluster
-from choicelab.models.canoe.rules import MODELS
+from choicelab.models.canoe import MODELS
 from choicelab.models.catalogue import find_models
 from choicelab.stimuli.errors import ChoicelabError
 from choicelab.stimuli.tasks import load_settings
@@ -82,7 +83,7 @@ def test_the_bootstrap_spares_constant_people_whom_bic_would_not():
 
 def test_profile_limits_match_the_normal_ones_for_a_mean():
     trials, _ = study("constant", people=1)
-    problem = CanoeProblem(history_of(trials), "position", {})
+    problem = Problem(history_of(trials), "position", {})
     values = problem.solve(MODELS["constant"], "standard", 0, []).values
     easy = trials.query("condition == 'easy' and ended_by != 'timeout'")["position"].abs()
     limits = problem.intervals(MODELS["constant"], values)["height_easy"][1:]
@@ -99,8 +100,8 @@ def test_order_and_company_change_no_result():
 
 def test_finished_fits_are_kept(monkeypatch):
     trials, _ = study("constant", blocks=8)
-    solved, solve = [], CanoeProblem.solve
-    monkeypatch.setattr(CanoeProblem, "solve", lambda *arguments: solved.append(1) or solve(*arguments))
+    solved, solve = [], Problem.solve
+    monkeypatch.setattr(Problem, "solve", lambda *arguments: solved.append(1) or solve(*arguments))
     first = fit(trials.query("participant == 'constant-1'"), "constant")
     assert fit(trials, "constant")["nll"][0] == first["nll"][0] and len(solved) == 2
     fit(trials, "constant", seed=1)

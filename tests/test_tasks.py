@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from choicelab.analysis.recovery import simulate_study
 from choicelab.experiments.protocols import Response, protocol_for
+from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.optimal import Economy, detection, weibull
-from choicelab.models.canoe.rules import MODELS
 from choicelab.models.clicks.optimal import Bank, snr_at
 from choicelab.records.writer import Identity
 from choicelab.stimuli.clicks import snr, waveform

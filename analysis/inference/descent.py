@@ -1,142 +1,196 @@
-"""BFGS from many points in step, so that all their finite differences and line searches share the SIMD lanes."""
+"""Quasi-Newton descent from many points in step, so that their finite differences and line searches are one call."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...models.engine import kernel
+from .objective import Objective
 
-Objective = Callable[[np.ndarray], np.ndarray]
-# The actor-critic's best fits lie in valleys so narrow that a larger nudge steps across them.
-_NUDGE = 1e-10
-_STRIDES = (0.08, 0.35, 1.0, 2.5)
 _LONGEST_MOVE = 0.15
 _SETTLED_NATS = 2e-4
-_PATIENCE = 4
+_RIDGE = 3.0
+
+
+@dataclass(frozen=True)
+class Pace:
+    nudge: float  # for finite differences
+    strides: tuple[float, ...]  # the multiples of the proposed move that are tried
+    retreat: float  # how much the next move shrinks when none of them was better
+    patience: int  # iterations without progress before a point has settled
+    informed: bool  # whether the Fisher information gives the curvature, in place of what BFGS has gathered
+
+
+# The best fits of a learning model can lie in valleys so narrow that a larger nudge steps across them.
+WARY = Pace(nudge=1e-10, strides=(0.08, 0.35, 1.0, 2.5), retreat=0.03, patience=4, informed=False)
+DIRECT = Pace(nudge=3e-5, strides=(1.0,), retreat=0.2, patience=5, informed=True)
 
 
 @kernel
-def _nudged(points: np.ndarray, live: np.ndarray, probe: np.ndarray) -> np.ndarray:
+def _nudged(points: np.ndarray, live: np.ndarray, probe: np.ndarray, nudge: float) -> np.ndarray:
     probes = probe.max() + 1
     out = np.empty((len(live) * probes, points.shape[1]))
     for a, i in enumerate(live):
         for p in range(points.shape[1]):
             for j in range(probes):
-                out[a * probes + j, p] = points[i, p] + _NUDGE * (probe[p] == j)
+                out[a * probes + j, p] = points[i, p] + nudge * (probe[p] == j)
     return out
+
+
+@kernel
+def _learn_curvature(
+    live: np.ndarray,
+    loss: np.ndarray,
+    nudged: np.ndarray,
+    nudge: float,
+    probe: np.ndarray,
+    affects: np.ndarray,
+    frozen: np.ndarray,
+    gradients: np.ndarray,
+    moves: np.ndarray,
+    inverses: np.ndarray,
+) -> None:
+    """Take each new gradient, and update the inverse Hessian by BFGS."""
+    size, probes = len(probe), probe.max() + 1
+    change, image = np.empty(size), np.empty(size)
+    for a, i in enumerate(live):
+        gradient, move, inverse = gradients[i], moves[i], inverses[i]
+        curvature, length = 0.0, 0.0
+        for p in range(size):
+            slope = 0.0
+            for s in range(len(affects)):
+                slope += (p != frozen[i]) * affects[s, p] * (nudged[s, a * probes + probe[p]] - loss[s, i]) / nudge
+            change[p], gradient[p] = slope - gradient[p], slope
+            curvature, length = curvature + change[p] * move[p], length + move[p] ** 2
+        if not (curvature > 1e-9 and length > 0):
+            continue
+        energy = 0.0
+        for p in range(size):
+            total = 0.0
+            for q in range(size):
+                total += inverse[p, q] * change[q]
+            image[p], energy = total, energy + total * change[p]
+        weight = (1 + energy / curvature) / curvature
+        for p in range(size):
+            first, second = weight * move[p] - image[p] / curvature, move[p] / curvature
+            for q in range(size):
+                inverse[p, q] += first * move[q] - second * image[q]
 
 
 @kernel
 def _line(
     points: np.ndarray,
-    nll: np.ndarray,
     live: np.ndarray,
-    probe: np.ndarray,
-    affects: np.ndarray,
-    nudged: np.ndarray,
-    memory: np.ndarray,
-    inverse: np.ndarray,
-    frozen: np.ndarray,
+    strides: np.ndarray,
+    gradients: np.ndarray,
+    inverses: np.ndarray,
+    trust: np.ndarray,
 ) -> np.ndarray:
-    """Update each inverse Hessian from the new gradient, and return the points to try along the new direction."""
-    size, probes = points.shape[1], probe.max() + 1
-    out, change, image = np.empty((len(live) * len(_STRIDES), size)), np.empty(size), np.empty(size)
+    """The points to try along each Newton direction."""
+    size = points.shape[1]
+    out, direction = np.empty((len(live) * len(strides), size)), np.empty(size)
     for a, i in enumerate(live):
-        gradient, move, h = memory[i, 0], memory[i, 1], inverse[i]
-        curvature, length = 0.0, 0.0
-        for p in range(size):
-            slope = 0.0
-            for s in range(2):
-                slope += (p != frozen[i]) * affects[s, p] * (nudged[s, a * probes + probe[p]] - nll[s, i]) / _NUDGE
-            change[p], gradient[p] = slope - gradient[p], slope
-            curvature, length = curvature + change[p] * move[p], length + move[p] ** 2
-        if curvature > 1e-9 and length > 0:
-            energy = 0.0
-            for p in range(size):
-                total = 0.0
-                for q in range(size):
-                    total += h[p, q] * change[q]
-                image[p], energy = total, energy + total * change[p]
-            weight = (1 + energy / curvature) / curvature
-            for p in range(size):
-                first, second = weight * move[p] - image[p] / curvature, move[p] / curvature
-                for q in range(size):
-                    h[p, q] += first * move[q] - second * image[q]
         longest = 1e-300
         for p in range(size):
             total = 0.0
             for q in range(size):
-                total -= h[p, q] * gradient[q]
-            image[p], longest = total, max(longest, abs(total))
-        scale = min(1.0, _LONGEST_MOVE / longest) * memory[i, 2, 0]
-        for j, stride in enumerate(_STRIDES):
+                total -= inverses[i, p, q] * gradients[i, q]
+            direction[p], longest = total, max(longest, abs(total))
+        scale = min(1.0, _LONGEST_MOVE / longest) * trust[i]
+        for j, stride in enumerate(strides):
             for p in range(size):
-                out[a * len(_STRIDES) + j, p] = points[i, p] + stride * scale * image[p] if longest < np.inf else 0.5
+                out[a * len(strides) + j, p] = points[i, p] + stride * scale * direction[p] if longest < np.inf else 0.5
     return out
 
 
 @kernel
 def _accept(
     points: np.ndarray,
-    nll: np.ndarray,
     live: np.ndarray,
+    loss: np.ndarray,
     tried: np.ndarray,
     found: np.ndarray,
-    memory: np.ndarray,
+    moves: np.ndarray,
+    trust: np.ndarray,
     stalls: np.ndarray,
+    retreat: float,
+    patience: int,
+    informed: bool,
 ) -> np.ndarray:
-    """Move each point to the best on its line, and return those that are still making progress."""
+    """Move each point to the best on its line, and return those that have not settled."""
+    strides = len(tried) // len(live)
     for a, i in enumerate(live):
-        before = lowest = nll[0, i] + nll[1, i]
+        before = lowest = loss[:, i].sum()
         best = -1
-        for j in range(a * len(_STRIDES), (a + 1) * len(_STRIDES)):
-            if found[0, j] + found[1, j] < lowest:
-                best, lowest = j, found[0, j] + found[1, j]
+        for j in range(a * strides, (a + 1) * strides):
+            if found[:, j].sum() < lowest:
+                best, lowest = j, found[:, j].sum()
         for p in range(points.shape[1]):
-            memory[i, 1, p] = tried[best, p] - points[i, p] if best >= 0 else 0.0
-            points[i, p] += memory[i, 1, p]
+            moves[i, p] = tried[best, p] - points[i, p] if best >= 0 else 0.0
+            points[i, p] += moves[i, p]
         if best >= 0:
-            nll[0, i], nll[1, i] = found[0, best], found[1, best]
-        memory[i, 2, 0] = min(1.0, memory[i, 2, 0] * (4.0 if best >= 0 else 0.03))
-        stalls[i] = 0 if before - lowest > _SETTLED_NATS else stalls[i] + 1
-    return live[stalls[live] < _PATIENCE]
+            for s in range(len(loss)):
+                loss[s, i] = found[s, best]
+        if before - lowest > _SETTLED_NATS:
+            stalls[i] = 0
+        elif informed and best >= 0 and trust[i] == 1:  # a whole Newton step has next to nothing left to gain
+            stalls[i] = patience
+        else:
+            stalls[i] += 1
+        trust[i] = min(1.0, trust[i] * (4.0 if best >= 0 else retreat))
+    return live[stalls[live] < patience]
 
 
 class Descent:
-    """The state of BFGS at each of `points`. `affects[s, p]` says whether parameter p changes condition s's term.
+    """The descent from each of `points`. `affects[s, p]` says whether parameter p changes part s of the loss.
 
-    An easy-only and a hard-only parameter are nudged in the same evaluation, which nearly halves a gradient's cost.
+    Parameters that each touch only a part of their own are nudged in one evaluation, which shortens a gradient.
     """
 
-    def __init__(self, objective: Objective, points: np.ndarray, affects: np.ndarray, stiffness: float) -> None:
-        self.objective, self.points, self.affects = objective, np.ascontiguousarray(points), affects.astype(float)
+    def __init__(self, objective: Objective, points: np.ndarray, affects: np.ndarray, pace: Pace) -> None:
+        self.objective, self.pace, self.strides = objective, pace, np.array(pace.strides)
+        self.points, self.affects = np.ascontiguousarray(points), affects.astype(float)
+        self.loss = objective(self.points)
         count, size = points.shape
-        self.nll = objective(self.points)
-        shared = affects[0] == affects[1]
-        self.probe = np.cumsum(shared) - 1
+
+        shared = affects.sum(axis=0) > 1
+        self.probe = np.cumsum(shared) - 1  # for each parameter, the evaluation in which it is nudged
         for own in affects & ~shared:
             self.probe[own] = shared.sum() + np.arange(own.sum())
-        self.memory = np.zeros((count, 3, size))  # the last gradient, the last move, and the trust in the next
-        self.memory[:, 2] = 1
-        self.inverse = np.tile(np.eye(size) / stiffness, (count, 1, 1))
+
+        self.gradients, self.moves, self.trust = np.zeros((count, size)), np.zeros((count, size)), np.ones(count)
+        self.inverses = np.tile(np.eye(size) / (2.0 * objective.likelihood.n_trials), (count, 1, 1))
         self.stalls = np.zeros(count, np.int64)
         self.frozen = np.full(count, -1)  # for each point, a coordinate that stays where it is
 
     @property
     def total(self) -> np.ndarray:
-        return np.nan_to_num(self.nll.sum(axis=0), nan=np.inf, posinf=np.inf)
+        return np.nan_to_num(self.loss.sum(axis=0), nan=np.inf, posinf=np.inf)
 
     @property
     def settled(self) -> np.ndarray:
-        return self.stalls >= _PATIENCE
+        return self.stalls >= self.pace.patience
+
+    def _inform(self, i: int) -> None:
+        point, nudge, space = self.points[i], self.pace.nudge, self.objective.space
+        values = space.values(np.vstack([point, point + nudge * np.eye(len(point))]))
+        information = np.nan_to_num(self.objective.information(values[:, 0], values[:, 1:], nudge), posinf=0, neginf=0)
+        # At a bound the information vanishes and only the easing curves the loss. The ridge grows while steps fail.
+        eased = np.nan_to_num(np.maximum(self.gradients[i] * space.bend(point + nudge / 2), 0), posinf=0)
+        self.inverses[i] = np.linalg.inv(information + np.diag(eased + _RIDGE / self.trust[i]))
 
     def run(self, iterations: int, among: np.ndarray | None = None) -> None:
         live = np.arange(len(self.points)) if among is None else among.ravel()
-        live = live[~self.settled[live]]
+        live, pace = live[~self.settled[live]], self.pace
         for _ in range(iterations):
             if not len(live):
                 break
-            nudged = self.objective(_nudged(self.points, live, self.probe))
-            state = self.memory, self.inverse, self.frozen
-            tried = _line(self.points, self.nll, live, self.probe, self.affects, nudged, *state)
-            live = _accept(self.points, self.nll, live, tried, self.objective(tried), self.memory, self.stalls)
+            nudged = self.objective(_nudged(self.points, live, self.probe, pace.nudge))
+            layout, memory = (self.probe, self.affects, self.frozen), (self.gradients, self.moves, self.inverses)
+            _learn_curvature(live, self.loss, nudged, pace.nudge, *layout, *memory)
+            if pace.informed:
+                for i in live:
+                    self._inform(i)
+            tried = _line(self.points, live, self.strides, self.gradients, self.inverses, self.trust)
+            progress, rules = (self.moves, self.trust, self.stalls), (pace.retreat, pace.patience, pace.informed)
+            live = _accept(self.points, live, self.loss, tried, self.objective(tried), *progress, *rules)

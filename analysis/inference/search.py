@@ -1,14 +1,16 @@
 """Global search: independent starts, each hopping between local optima that a race of short descents finds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.canoe.declaration import Parameter
-from ...models.space import Space
-from .descent import Descent, Objective
+from ...models.likelihood import Surface
+from ...models.parameter import Values
+from .descent import DIRECT, WARY, Descent, Pace
+from .objective import Objective
 
+EFFORTS = ("quick", "standard", "thorough")
 SAME_OPTIMUM_NATS = 0.1
 _REDRAWN = 0.4  # the share of a child's parameters that are drawn afresh, on average
 
@@ -16,136 +18,151 @@ _REDRAWN = 0.4  # the share of a child's parameters that are drawn afresh, on av
 @dataclass(frozen=True)
 class Budget:
     starts: int
-    hops: int
-    children: int
-    sprint: int  # iterations for every child; its start's leaders then get several times that
+    agree: int  # the search ends early when this many starts have found the same optimum
     polish: int  # iterations for each start's best point at the end
-    agree: int  # the hopping ends early when this many starts have found the same optimum
-    screened: int = 24  # each child is the best of this many random proposals
+    hops: int = 0
+    children: int = 0  # in each hop
+    sprint: int = 0  # iterations for every child; its start's leaders then get several times that
+    screened: int = 24  # each new point is the best of this many random proposals
+    pace: Pace = WARY
+
+
+BUDGETS = {
+    Surface.SMOOTH: {
+        "quick": Budget(starts=1, agree=1, polish=80, screened=4, pace=DIRECT),
+        "standard": Budget(starts=4, agree=2, polish=80, screened=4, pace=DIRECT),
+        "thorough": Budget(starts=8, agree=8, polish=80, screened=4, pace=DIRECT),
+    },
+    Surface.ROUGH: {
+        "quick": Budget(starts=2, agree=2, polish=60, hops=1, children=2, sprint=6, screened=12),
+        "standard": Budget(starts=3, agree=2, polish=150, hops=2, children=5, sprint=8, screened=16),
+        "thorough": Budget(starts=8, agree=5, polish=1000, hops=5, children=9, sprint=16),
+    },
+    Surface.ROUGH_AND_CHEAP: {
+        "quick": Budget(starts=2, agree=2, polish=100, hops=1, children=6, sprint=10, screened=12),
+        "standard": Budget(starts=6, agree=4, polish=1200, hops=4, children=9, sprint=16),
+        "thorough": Budget(starts=16, agree=10, polish=4000, hops=8, children=12, sprint=24),
+    },
+}
 
 
 @dataclass(frozen=True)
 class Optimum:
-    values: np.ndarray
-    nll: float
+    values: Values
+    loss: float
     by_start: np.ndarray  # what each independent start reached on its own
 
 
-class _Search:
-    def __init__(
-        self, objective: Objective, parameters: Sequence[Parameter], n_trials: int, seed: int, budget: Budget
-    ) -> None:
-        self.space, self.budget, self.rng = Space(parameters), budget, np.random.default_rng(seed)
-        self.evaluate: Objective = lambda points: objective(self.space.values(points))
-        self.size, self.stiffness = len(parameters), 2.0 * n_trials
-        self.usual = self.space.fractions(np.array([p.usual for p in parameters], dtype=float))
+class Search:
+    """Points are arrays whose last axis holds the coordinates of `Space`."""
+
+    def __init__(self, objective: Objective, effort: str, seed: int) -> None:
+        self.objective, self.space, self.size = objective, objective.space, len(objective.parameters)
+        self.budget, self.rng = BUDGETS[objective.likelihood.surface][effort], np.random.default_rng(seed)
+        self.usual = self.space.fractions(np.array([p.usual for p in objective.parameters], dtype=float))
         self.affects = self._dependence()
 
     def _dependence(self) -> np.ndarray:
-        """Which conditions' terms each parameter changes, found by trying, so that a model need not declare it."""
-        tries = 6
+        """Which parts of the loss each parameter changes, found by trying, so that a model need not declare it."""
+        parts, tries = self.objective.likelihood.parts, 6
+        if parts == 1:
+            return np.ones((1, self.size), bool)
         base = self.space.unease(self.rng.uniform(self.usual[0], self.usual[1], (tries, self.size)))
-        moved = np.where(np.eye(self.size + 1, self.size, dtype=bool)[:, None], self.random(tries), base)
-        nll = self.evaluate(moved.reshape(-1, self.size)).reshape(2, self.size + 1, tries)
-        affects = (nll[:, :-1] != nll[:, -1:]).any(axis=2)
+        moved = np.where(np.eye(self.size + 1, self.size, dtype=bool)[:, None], self._random(tries), base)
+        loss = self.objective(moved.reshape(-1, self.size)).reshape(parts, self.size + 1, tries)
+        affects = (loss[:, :-1] != loss[:, -1:]).any(axis=2)
         return affects | ~affects.any(axis=0)
 
-    def random(self, *shape: int) -> np.ndarray:
+    def descent(self, points: np.ndarray) -> Descent:
+        return Descent(self.objective, points, self.affects, self.budget.pace)
+
+    def _random(self, *shape: int) -> np.ndarray:
         return self.space.unease(self.rng.uniform(0, 1, (*shape, self.size)))
 
-    def best_of(self, points: np.ndarray) -> np.ndarray:
+    def _best_of(self, points: np.ndarray) -> np.ndarray:
         """The best along the last axis but one."""
-        nll = np.nan_to_num(self.evaluate(points.reshape(-1, self.size)).sum(axis=0), nan=np.inf)
-        best = nll.reshape(points.shape[:-1]).argmin(axis=-1)
+        loss = np.nan_to_num(self.objective(points.reshape(-1, self.size)).sum(axis=0), nan=np.inf)
+        best = loss.reshape(points.shape[:-1]).argmin(axis=-1)
         return np.take_along_axis(points, best[..., None, None], axis=-2)[..., 0, :]
 
-    def race(self, points: np.ndarray) -> np.ndarray:
+    def _race(self, points: np.ndarray) -> np.ndarray:
         """Descend from starts × children, giving more iterations to each start's leaders."""
         starts, children, _ = points.shape
-        descent = Descent(self.evaluate, points.reshape(-1, self.size), self.affects, self.stiffness)
+        descent = self.descent(points.reshape(-1, self.size))
         for leaders, length in ((children, 1), (-(-children // 3), 2), (1, 4), (1, 4)):
             # A point that is still descending may yet pass one that has settled.
             order = np.where(descent.settled, np.inf, descent.total).reshape(starts, -1).argsort(axis=1, kind="stable")
             descent.run(self.budget.sprint * length, order[:, :leaders] + children * np.arange(starts)[:, None])
         return descent.points.reshape(points.shape)
 
-    def graft(self, points: np.ndarray) -> np.ndarray:
-        """Each start's best point, when any member's shared parameters may take any other's easy or hard ones."""
+    def _graft(self, points: np.ndarray) -> np.ndarray:
+        """Each start's best point, when a member's shared parameters may take each part's own from any other member."""
+        if len(self.affects) == 1:
+            return self._best_of(points)
         starts, count, _ = points.shape
-        easy, hard = self.affects & ~self.affects[::-1]
-        crossed = np.where(easy | hard, points[:, None], points[:, :, None])
-        nll = np.nan_to_num(self.evaluate(crossed.reshape(-1, self.size)), nan=np.inf).reshape(2, starts, count, count)
-        each = np.arange(starts)
-        host = nll.min(axis=3).sum(axis=0).argmin(axis=1)
-        donor = nll[:, each, host].argmin(axis=2)
-        grafted = np.where(easy, points[each, donor[0]], np.where(hard, points[each, donor[1]], points[each, host]))
-        return self.best_of(np.concatenate([grafted[:, None], points], axis=1))
+        own, each = self.affects & (self.affects.sum(axis=0) == 1), np.arange(starts)
+        crossed = np.where(own.any(axis=0), points[:, None], points[:, :, None])
+        loss = np.nan_to_num(self.objective(crossed.reshape(-1, self.size)), nan=np.inf)
+        loss = loss.reshape(-1, starts, count, count)  # part × start × host × donor
+        host = loss.min(axis=3).sum(axis=0).argmin(axis=1)
+        grafted = points[each, host]
+        for parameters, donor in zip(own, loss[:, each, host].argmin(axis=2)):
+            grafted = np.where(parameters, points[each, donor], grafted)
+        return self._best_of(np.concatenate([grafted[:, None], points], axis=1))
 
-    def children(self, parents: np.ndarray, share: float) -> np.ndarray:
+    def _children(self, parents: np.ndarray, share: float) -> np.ndarray:
         """Copies of each start's parent, with some parameters drawn afresh."""
         shape = len(parents), self.budget.children, self.budget.screened
         redrawn = self.rng.random((*shape[:2], 1, self.size)) < share * self.rng.uniform(0.4, 1.6, (*shape[:2], 1, 1))
-        return self.best_of(np.where(redrawn, self.random(*shape), parents[:, None, None]))
+        return self._best_of(np.where(redrawn, self._random(*shape), parents[:, None, None]))
 
+    def _off_the_bounds(self, points: np.ndarray) -> np.ndarray:
+        """A point exactly on a bound has no gradient to leave it by."""
+        return points + self.rng.normal(0, 0.01, points.shape) * (np.abs(points - 0.5) > 0.499)
 
-def minimise(
-    objective: Objective,
-    parameters: Sequence[Parameter],
-    n_trials: int,
-    budget: Budget,
-    seed: int,
-    hints: np.ndarray | None = None,
-) -> Optimum:
-    """Minimise an objective that maps parameters × candidates to condition × candidates.
+    def _agreeing(self, reached: np.ndarray) -> int:
+        return (reached < reached.min() + SAME_OPTIMUM_NATS / 5).sum()
 
-    `hints` (parameters × any number) are good guesses. The result is never worse than the best of them.
-    """
-    search = _Search(objective, parameters, n_trials, seed, budget)
-    space = search.space
-    guesses = space.unease(search.usual.mean(axis=0, keepdims=True)) if hints is None else space.points(hints)
-    parents = guesses[np.arange(budget.starts) % len(guesses)]
-    for hop in range(budget.hops):
-        children = search.children(parents, _REDRAWN * (1 if hop else 2))
-        # A point exactly on a bound has no gradient to leave it by.
-        children[:, 0] = parents + search.rng.normal(0, 0.01, parents.shape) * (np.abs(parents - 0.5) > 0.499)
-        parents = search.graft(np.concatenate([parents[:, None], search.race(children)], axis=1))
-        reached = search.evaluate(parents).sum(axis=0)
-        if hop and (reached < reached.min() + SAME_OPTIMUM_NATS / 5).sum() >= budget.agree:
-            break
-    final = Descent(
-        search.evaluate, np.vstack([parents, search.graft(parents[None])]), search.affects, search.stiffness
-    )
-    final.run(budget.polish)
-    values = space.values(final.points)
-    values = values if hints is None else np.ascontiguousarray(np.hstack([values, hints]))
-    nll = np.nan_to_num(objective(values).sum(axis=0), nan=np.inf, posinf=np.inf)
-    return Optimum(values[:, nll.argmin()], float(nll.min()), nll[: budget.starts])
+    def _polished(self, points: np.ndarray) -> Descent:
+        descent = self.descent(points)
+        descent.run(self.budget.polish)
+        return descent
 
+    def _hop(self, guesses: np.ndarray) -> np.ndarray:
+        """Each start's best point, and last the best that can be grafted from them all."""
+        parents = guesses[np.arange(self.budget.starts) % len(guesses)]
+        for hop in range(self.budget.hops):
+            children = self._children(parents, _REDRAWN * (1 if hop else 2))
+            children[:, 0] = self._off_the_bounds(parents)
+            parents = self._graft(np.concatenate([parents[:, None], self._race(children)], axis=1))
+            if hop and self._agreeing(self.objective(parents).sum(axis=0)) >= self.budget.agree:
+                break
+        return self._polished(np.vstack([parents, self._graft(parents[None])])).points
 
-def profile_intervals(
-    objective: Objective, parameters: Sequence[Parameter], n_trials: int, best: np.ndarray, budget: Budget
-) -> np.ndarray:
-    """Parameters × (low, high): how far each can go, with the others refitted, for a loss of 1.92 nats (95%)."""
-    search = _Search(objective, parameters, n_trials, 0, budget)
-    space, size = search.space, search.size
-    moved, direction = np.repeat(np.arange(size), 2), np.tile([-1.0, 1.0], size)
-    points = space.points(best[:, None]).repeat(2 * size, axis=0)
-    floor = search.evaluate(points[:1]).sum()
-    inside, z_inside = space.fractions(best[:, None])[0, moved], np.zeros(2 * size)
-    limit, open_ends = (direction + 1) / 2, np.arange(2 * size)
-    for stride in 0.005 * 2.0 ** np.arange(8):
-        ahead = np.clip(inside[open_ends] + direction[open_ends] * stride, 0, 1)
-        start = points[open_ends] + 0.003 * (np.abs(points[open_ends] - 0.5) > 0.499)
-        start[np.arange(len(start)), moved[open_ends]] = space.unease(ahead)
-        descent = Descent(search.evaluate, start, search.affects, search.stiffness)
-        descent.frozen = moved[open_ends]
-        descent.run(3 * budget.sprint)
-        z = np.sqrt(2 * np.clip(descent.total - floor, 0, 1e6))
-        passed, before = z > 1.96, z_inside[open_ends]
-        crossing = inside[open_ends] + (ahead - inside[open_ends]) * (1.96 - before) / np.maximum(z - before, 1e-9)
-        limit[open_ends[passed]] = crossing[passed]
-        inside[open_ends], z_inside[open_ends], points[open_ends] = ahead, z, descent.points
-        open_ends = open_ends[~passed & (ahead > 0) & (ahead < 1)]
-        if not len(open_ends):
-            break
-    return space.values(space.unease(limit.reshape(size, 2).T))
+    def _scattered(self, count: int) -> np.ndarray:
+        """Starts that range well beyond the typical values."""
+        shape = self.size, count * self.budget.screened
+        low, high = np.array([p.usual for p in self.objective.parameters]).T[..., None]
+        wide = self.space.points(self.rng.uniform(low, high, shape) * np.exp(self.rng.normal(size=shape)))
+        return self._best_of(wide.reshape(count, self.budget.screened, self.size))
+
+    def _descend(self, guesses: np.ndarray) -> np.ndarray:
+        """Each start's nearest optimum. The last starts are spent only if the first ones disagree."""
+        first = self._polished(self._off_the_bounds(np.vstack([guesses, self._scattered(self.budget.agree - 1)])))
+        if self._agreeing(first.total) == len(first.points):
+            return first.points
+        rest = self._polished(self._off_the_bounds(self._scattered(self.budget.starts - self.budget.agree)))
+        return np.vstack([first.points, rest.points])
+
+    def minimise(self, hints: Sequence[Mapping[str, float]]) -> Optimum:
+        """`hints` are good guesses. The result is never worse than the best of them."""
+        hinted = self.objective.columns(*hints)
+        typical = self.space.unease(self.usual.mean(axis=0, keepdims=True))
+        if self.budget.hops:
+            points, starts = self._hop(self.space.points(hinted) if hints else typical), self.budget.starts
+        else:
+            points = self._descend(np.vstack([self.space.points(hinted), typical]))
+            starts = len(points)
+        values = np.ascontiguousarray(np.hstack([self.space.values(points), hinted]))
+        loss = np.nan_to_num(self.objective.loss(values).sum(axis=0), nan=np.inf, posinf=np.inf)
+        return Optimum(self.objective.named(values[:, loss.argmin()]), float(loss.min()), loss[:starts])

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.canoe.walk import STATE, Walk
 from ..bootstrap import ALPHA, shape_tests
-from ..canoe_problem import CanoeProblem, has_paths, settings_of
+from ..canoe_problem import has_paths, settings_of
 from ..comparison import best_fits
 from ..optimal import NONDECISION_S
 from ..page import CONDITION_COLOURS, band, binned
+from ..problem import Problem
 from ..recovery import fit_with
 from ..regressions import variables
 from ..results import write_fits
@@ -92,7 +92,9 @@ def _bootstrap(study: Study) -> None:
 
 def _residuals(study: Study, best: list[Any]) -> None:
     parts = [
-        variables(trials.assign(residual=problem.residuals(study.models[row.model], row.estimates)))
+        variables(
+            trials.assign(residual=problem.quantity(study.models[row.model], row.estimates, "threshold_residual"))
+        )
         for row, trials, problem in best
     ]
     study.page.heading("The best models beside the data")
@@ -163,18 +165,17 @@ def _predictions(study: Study, best: list[Any], learning_curves: Callable[..., N
 def _detection(study: Study) -> None:
     """The paper's Figure 20."""
     fits, rows = study.fits[study.fits["model"] == "difficulty-detection"], []
-    for row, trials, problem in study.each(fits):
+    for row, _, problem in study.each(fits):
         model = study.models[row.model]
-        walk = Walk(model, problem.history)
-        walk(np.array([[row.estimates[p.name]] for p in model.parameters]))
-        rightly = pd.Series(walk.detection[:, STATE, 0] == problem.history.trials["hard"])
-        level = trials["position"].abs() - problem.residuals(model, row.estimates)
+        state = 1 - problem.quantity(model, row.estimates, "detected_easy")
+        rightly = pd.Series(state == problem.data.trials["hard"])
+        level = pd.Series(problem.quantity(model, row.estimates, "predicted_threshold"))
         entry = {"participant": label(row)} | {
             name: row.estimates[name] for name in ("detection_height", "detection_deadline")
         }
         for s, name in enumerate(CONDITION_COLOURS):
-            own = level[walk.detection[:, STATE, 0] == s]
-            entry |= {f"{name} detected": rightly[problem.history.trials["hard"] == s].mean()}
+            own = level[state == s]
+            entry |= {f"{name} detected": rightly[problem.data.trials["hard"] == s].mean()}
             entry |= {f"{name} first 20": own.head(20).median(), f"{name} last 20": own.tail(20).median()}
         rows.append(entry)
     table = pd.DataFrame(rows)
@@ -207,9 +208,9 @@ def write(study: Study, learning_curves: Callable[..., None]) -> None:
     if "difficulty-detection" in set(study.fits["model"]):
         _detection(study)
     jobs = [(problem, study.models[row.model], row.estimates) for row, _, problem in best]
-    keys = [digest("limits", p.content(), p.likelihood, p.fixed, fingerprint(m, p), values) for p, m, values in jobs]
+    keys = [digest("limits", p.content, p.likelihood, p.fixed, fingerprint(m, p), values) for p, m, values in jobs]
     limits = spread(
-        CanoeProblem.intervals,
+        Problem.intervals,
         jobs,
         "Profiling",
         keys=keys if study.options.keep else None,

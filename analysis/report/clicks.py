@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.clicks.observers import Trains, choices
+from ...models.clicks.equations import Trains, choices
 from ..clicks_problem import trains_of
 from ..comparison import best_fits
 from ..page import band, binned
@@ -44,7 +44,7 @@ def _with_predictions(study: Study) -> tuple[pd.DataFrame, list[str]]:
     )
     best = set(best_fits(study.fits).index) if len(study.fits) else set()
     for row, trials, problem in study.each(study.fits):
-        p = study.models[row.model].probability(problem.trains, row.estimates)
+        p = study.models[row.model].probability(problem.data.trains, row.estimates)
         for name in [row.model, "best"] if row.Index in best else [row.model]:
             data.loc[data.index.intersection(trials.index, sort=False), name] = p
     return data, list(study.fits["model"].unique())
@@ -128,6 +128,11 @@ def _choices(study: Study, data: pd.DataFrame, models: list[str]) -> None:
         panels[0].legend()
 
 
+def _posterior(likelihood: Any, values: dict[str, float], grid: np.ndarray) -> np.ndarray:
+    total = likelihood.total(likelihood.candidates(*(values | {"discount": discount} for discount in grid)))
+    return np.exp(total - total.max()) / np.trapezoid(np.exp(total - total.max()), grid)
+
+
 def _posteriors(study: Study) -> None:
     fits = study.fits[study.fits["intervals"].map(lambda found: "discount" in found)]
     if fits.empty:
@@ -146,7 +151,10 @@ def _posteriors(study: Study) -> None:
                     max(3 * low - 2 * centre, bounds.low), min(3 * high - 2 * centre, bounds.high) + 1e-6, 41
                 )
                 axes.plot(
-                    grid, problem.posterior(study.models[model], row.estimates, grid), linewidth=1, label=label(row)
+                    grid,
+                    _posterior(problem.of(study.models[model]), row.estimates, grid),
+                    linewidth=1,
+                    label=label(row),
                 )
             axes.set(title=model, xlabel="Discount (1/s)", ylabel="Density")
             if len(own) <= 6:

@@ -8,20 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...models.canoe.history import History, Paths
+from ...models.canoe import MODELS
 from ...models.canoe.optimal import Economy, detection, weibull
-from ...models.canoe.rules import MODELS
-from ...models.canoe.walk import Walk
 from ...records.importers import import_files
 from ...records.reader import load
 from ...stimuli.canoe import CanoeTrial
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.tasks import load_settings
 from ..canoe_behaviour import by_start, reached_optimum
-from ..canoe_problem import CanoeProblem, history_of
+from ..canoe_problem import history_of
 from ..comparison import compare, scores
 from ..fitting import fit, in_order
 from ..page import band, binned
+from ..problem import Problem
 from ..regressions import regression, variables
 from ..report.canoe import change_figure, learning_curves, start_figure
 from ..results import write_fits
@@ -43,12 +42,9 @@ def published_files(folder: Path) -> dict[str, Path]:
 
 
 def _curve(values: dict[str, float], suffix: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """A Weibull threshold over time, from the model's own kernel."""
-    model, paths = MODELS["single-weibull"], Paths(np.ones((1, 30)), 45.0, 0.5, 15.0)
-    walk = Walk(model, History.of(paths, rt=np.ones(1)), first_passage=True)
-    walk(np.array([[values.get(p.name + suffix, 5.0)] for p in model.parameters] + [[0.0]]))
-    level, drop = walk.trace[0, :2, 0]
-    return paths.times, level - (1 - walk.curve[0, :, 0]) * drop
+    height, asymptote, scale, shape = (values[name + suffix] for name in ("height", "asymptote", "scale", "shape"))
+    t = np.linspace(0, 15, 151)
+    return t, height - (1 - np.exp(-((t / scale) ** shape))) * (height / 2 - asymptote)
 
 
 def _theory(page: Ledger, seed: int) -> None:
@@ -214,8 +210,8 @@ def _models(page: Ledger, studies: dict[str, pd.DataFrame], effort: str, seed: i
             parts = []
             for row in a[a["model"] == model].itertuples():
                 own = studies["a"][studies["a"]["participant"] == row.participant]
-                problem = CanoeProblem(history_of(own, as_published=True), "position", {})
-                parts.append(own.assign(residual=-problem.residuals(MODELS[model], row.estimates)))  # pyright: ignore[reportArgumentType]
+                problem = Problem(history_of(own, as_published=True), "position", {})
+                parts.append(own.assign(residual=-problem.quantity(MODELS[model], row.estimates, "threshold_residual")))  # pyright: ignore[reportArgumentType]
             data = variables(pd.concat(parts))
             band(axes, data.assign(time=binned(data["rt"], 10)), "time", "residual", marker="o", label=model)
             line: Any = stats.linregress(data["rt"], data["residual"])

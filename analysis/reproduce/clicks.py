@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.clicks.observers import choices
+from ...models.clicks.equations import choices
 from ...models.clicks.optimal import Bank
 from ...stimuli.clicks import draw_clicks, rates, snr
 from ..work import spread

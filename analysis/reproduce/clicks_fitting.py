@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 from scipy.signal import savgol_filter
 
+from ...models.clicks.model import discount_grid
 from ...models.clicks.observers import OBSERVERS
 from ...models.clicks.optimal import Bank
-from ..clicks_problem import discount_grid
 from ..work import spread
 from .ledger import Ledger
 

@@ -63,9 +63,9 @@ class CanoeStage(Stage):
             return Response(measured=measured)
         self.markers.send("response", plan.trial, max(press.down, onset))
         if held:
-            return Response(self.sides[press.name], display.period, True, 0.0, measured)
+            return Response(self.sides[press.name], display.period, True, measured | {"position": 0.0})
         on_screen = positions[bisect_right(flips, press.down) - 1]
-        return Response(self.sides[press.name], press.down - onset, False, on_screen, measured)
+        return Response(self.sides[press.name], press.down - onset, False, measured | {"position": on_screen})
 
     def aftermath(self, row: Row) -> tuple[float, list[tuple[Draw, float]]]:
         settings, text, write = self.settings, self.settings.text, self.display.write

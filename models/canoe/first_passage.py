@@ -1,158 +1,157 @@
-"""The probability of a response time, given the path that the canoe took.
+"""The first-passage likelihood: the probability of each response time, given the path that the canoe took."""
 
-The boundary is m(t) + ε, with one ε ~ Normal(0, σ) a trial. With M(t) the running maximum of |x| − m, the decision has
-been made by t with probability F(t) = Φ(M(t)/σ). The response follows after a log-normal non-decision time, cut off at
-LONGEST_DELAY_S. F is taken at the path's cell edges and is linear between them.
-"""
-
-import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine import clip, kernel, log, normal_cdf
+from ..engine import LANES, Record, chunks, clip, kernel, lane
+from ..parameter import Parameter, Values, by_condition
 from ..space import Space
-from .declaration import CONDITIONS, Model, Parameter, by_condition
-from .history import History
-from .walk import DROP, LANES, LEVEL, SIGMA, START_DISTANCE, START_TIME, Walk, chunks
+from .declaration import CONDITIONS
+from .history import History, distance_at
+from .likelihood import CanoeLikelihood
+from .response_times import response_times
+from .thresholds import Reading, beyond_threshold
 
-LONGEST_DELAY_S = 1.2
-# A lapse answers at a time uniform over this many deadlines, so that it can also miss the deadline.
-LAPSE_DEADLINES = 2
+if TYPE_CHECKING:
+    from .model import CanoeModel
+
 RESPONSE = (
     Parameter("nondecision", 0.05, 0.8, (0.2, 0.35), fine=0.1),
     Parameter("nondecision_spread", 0.1, 1, (0.2, 0.35), fine=0.1),
-    Parameter("lapse", 1e-4, 0.5, (0.002, 0.02), fine=0.003),
+    Parameter("lapse", 1e-4, 0.5, (0.002, 0.02), fine=0.003, neutral=0),
 )
-ANTICIPATION = by_condition((Parameter("anticipation", 0, 1, (0, 0), each=True),))
+ANTICIPATION = by_condition((Parameter("anticipation", 0, 1, (0, 0), each=True),), CONDITIONS)
+_CENTRE_PX, _WILDEST_SIGMAS = 3.0, 2.5
 _MOST_MAGNIFICATION, _NUDGE_PX = 20.0, 0.05
-_LAG_S = 0.01
-_LAGS = round((LONGEST_DELAY_S + 0.1) / _LAG_S) + 3
-# The rows of one scratch array: constant offsets let LLVM prove that they do not overlap.
-_PEAK, _DECIDED, _WAITING, _SUM, _LEVEL, _DROP, _SCALE, _START = (row * LANES for row in range(8))
 
 
 @kernel
-def _response_times(
-    response: np.ndarray,
-    trials: np.ndarray,
-    distance: np.ndarray,
-    cell_s: float,
-    deadline_s: float,
-    trace: np.ndarray,
-    curve: np.ndarray,
-    detection: np.ndarray,
-) -> np.ndarray:
-    n = response.shape[1]
-    # [0] is the non-decision time's distribution function, for densities; [1] its integral, for censored trials.
-    delay = np.zeros((2, _LAGS, LANES))
-    for i in range(1, _LAGS):
-        lag = min(i * _LAG_S, LONGEST_DELAY_S)
-        for c in range(n):
-            delay[0, i, c] = normal_cdf(log(lag / response[0, c]) / response[1, c])
-    for i in range(1, _LAGS):
-        whole = delay[0, _LAGS - 1]
-        for c in range(n):
-            delay[0, i, c] /= whole[c]
-        for c in range(n):
-            delay[1, i, c] = delay[1, i - 1, c] + (delay[0, i - 1, c] + delay[0, i, c]) * (_LAG_S / 2)
+def locate_decisions(
+    steps: np.ndarray, delays: np.ndarray, rt: np.ndarray, distance: np.ndarray, cell_s: float
+) -> None:
+    """Models learn from where the canoe was one median delay before the key.
 
-    nll, w = np.zeros((2, n)), np.empty(8 * LANES)
-    for k in range(len(trials)):
-        if trials[k].anticipated or not (trials[k].answered or trials[k].censored):
-            continue
-        rt, hard, censored = trials[k].rt, trials[k].hard, int(trials[k].censored)
-        first = max(0, math.floor((rt - LONGEST_DELAY_S) / cell_s))
-        last = min(math.ceil(rt / cell_s), distance.shape[1] - 1)
-        for c in range(n):
-            w[_LEVEL + c], w[_DROP + c] = trace[k, LEVEL, c] - trace[k, DROP, c], trace[k, DROP, c]
-            w[_SCALE + c], w[_PEAK + c], w[_START + c], w[_SUM + c] = 1 / trace[k, SIGMA, c], -1e9, -1.0, 0.0
-        if len(detection):
-            for c in range(n):
-                w[_START + c] = detection[k, START_TIME, c] / cell_s
-                w[_PEAK + c] = detection[k, START_DISTANCE, c] - trace[k, LEVEL, c]
-        for cell in range(last + 1):
-            x = distance[k, cell]
-            for c in range(n):
-                excess = x - w[_LEVEL + c] - curve[hard, cell, c] * w[_DROP + c]
-                peak = w[_PEAK + c]
-                w[_PEAK + c] = peak if (excess <= peak) | (cell < w[_START + c]) else excess
-            if cell < first:
-                continue
-            position = max(rt - cell * cell_s, 0.0) / _LAG_S
-            i = int(position)
-            part, opening = position - i, cell == first
-            for c in range(n):
-                decided = normal_cdf(w[_PEAK + c] * w[_SCALE + c]) * clip(cell + 0.5 - w[_START + c], 0.0, 1.0)
-                rise = delay[censored, i + 1, c] - delay[censored, i, c]
-                waiting = delay[censored, i, c] + part * rise
-                within = (decided - w[_DECIDED + c]) * (w[_WAITING + c] - waiting) / cell_s
-                w[_SUM + c] += decided * rise / _LAG_S if opening else within
-                w[_DECIDED + c], w[_WAITING + c] = decided, waiting
-        span = LAPSE_DEADLINES * deadline_s
-        lapsed = 1 - rt / span if censored else 1 / span
-        for c in range(n):
-            attended = clip(1 - w[_SUM + c] if censored else w[_SUM + c], 0.0, math.inf)
-            nll[hard, c] -= log((1 - response[2, c]) * attended + response[2, c] * lapsed)
-    return nll
+    The position at the key lies further out, and a rule that followed it would climb for ever.
+    """
+    for k in range(len(rt)):
+        for c in range(len(delays)):
+            step, t = lane(steps, k, c), max(rt[k] - delays[c], 0.0)
+            step.decision_s, step.decision_px = t, distance_at(distance, k, t, cell_s)
+
+
+def _observe(own: Record, trial: Record, step: Record) -> tuple[float, float]:
+    """e estimates the boundary's noise ε. The likelihood itself comes afterwards, from `response_times`."""
+    step.residual = beyond_threshold(step.decision_px, step.level, own.decay, step.drop)
+    timed_out = trial.censored > trial.answered
+    # A timeout only bounds ε from below, and a decision at the centre only from above.
+    noise = step.residual - step.sigma if step.decision_px < _CENTRE_PX else step.residual
+    noise = step.sigma if timed_out else noise
+    wildest = _WILDEST_SIGMAS * step.sigma  # anything beyond is more likely a lapse
+    own.error = clip(noise, -wildest, wildest) * ((trial.answered + timed_out) * (1 - trial.anticipated))
+    return 0.0, 1.0
+
+
+BEFORE_THE_KEY = Reading(moment=lambda trial, step: step.decision_s, observe=_observe)
 
 
 @kernel
-def _largest_change(trace: np.ndarray, other: np.ndarray, trials: np.ndarray, n: int) -> np.ndarray:
+def _largest_change(steps: np.ndarray, other: np.ndarray, states: np.ndarray, n: int) -> np.ndarray:
     largest = np.zeros((2, n))
-    for k in range(len(trials)):
-        row = largest[trials[k].hard]
+    for k in range(len(states)):
+        row = largest[states[k]]
         for c in range(n):
-            row[c] = max(row[c], abs(trace[k, LEVEL, c] - other[k, LEVEL, c]))
+            row[c] = max(row[c], abs(lane(steps, k, c).level - lane(other, k, c).level))
     return largest
 
 
-class FirstPassage:
-    """Like `Walk`, with RESPONSE after the model's parameters. It leaves out the anticipations' own term.
+class FirstPassage(CanoeLikelihood):
+    """Its `loss` adds a steep penalty where learning magnifies a change of `height` over twentyfold.
 
-    With `stable`, it adds a steep penalty where learning magnifies a change of `height` over twentyfold. Such a rule
-    can store later trials in the digits of its starting height, and so fits any wandering threshold.
+    Such a rule can store later trials in the digits of its starting height, and so fits any wandering threshold.
     """
 
-    def __init__(self, model: Model, history: History, stable: bool = False) -> None:
-        self.walk, self.twin = (Walk(model, history, traced=True, first_passage=True) for _ in range(2))
-        self.nudge = _NUDGE_PX * np.array([[p.name.startswith("height")] for p in model.parameters + RESPONSE])
-        self.stable = False
-        if stable:  # most rules magnify nothing, and need not pay for the check
-            probes = Space(model.parameters + RESPONSE).values(
-                np.random.default_rng(0).random((LANES, len(self.nudge)))
-            )
-            self.walk(probes)
-            self.stable = self._magnification(probes).max() > 1.5
+    name = "first-passage"
+    method = (
+        "maximising the first-passage likelihood of each response time given the path shown, with a log-normal "
+        "non-decision time, lapses and anticipations, and with timeouts and flags censored"
+    )
+    reading = BEFORE_THE_KEY
+
+    def __init__(self, model: "CanoeModel", history: History) -> None:
+        super().__init__(model, history)
+        assert history.paths is not None
+        self.paths, self.parameters = history.paths, model.parameters + RESPONSE + ANTICIPATION
+        # A trial that is neither answered nor censored was mistimed, and only teaches.
+        self.counted = self.trials["answered"] + self.trials["censored"] > 0
+
+    @cached_property
+    def decay(self) -> np.ndarray:
+        return np.empty((2, len(self.paths.times), LANES))
+
+    def prepare(self, chunk: np.ndarray, steps: np.ndarray, shown_s: np.ndarray) -> None:
+        super().prepare(chunk, steps, shown_s)
+        locate_decisions(steps, chunk[self.row["nondecision"]], self.rt, self.paths.distance, self.paths.cell_s)
+
+    def _thresholds(self, chunk: np.ndarray, steps: np.ndarray) -> None:
+        self.prepare(chunk, steps, self.rt)
+        self.walk(chunk, self.trials, self.states, steps, self.paths.times, self.decay)
+
+    def _waited(self, chunk: np.ndarray) -> np.ndarray:
+        """The negative log-likelihood of the trials that were not anticipated, as condition × candidate."""
+        self._thresholds(chunk, self.steps)
+        response, paths = (chunk[self.row[p.name]] for p in RESPONSE), self.paths
+        geometry = paths.distance, paths.cell_s, paths.deadline_s
+        return response_times(*response, self.trials, *geometry, self.steps, self.decay, self.model.detects)
+
+    def _anticipated(self, candidates: np.ndarray) -> np.ndarray:
+        """log P(the key was down at onset, or was not), as trial × candidate."""
+        share = candidates[[self.row[p.name] for p in ANTICIPATION]][self.states]
+        with np.errstate(divide="ignore"):
+            return np.log(np.where(self.trials["anticipated"][:, None], share, 1 - share))
+
+    def by_trial(self, values: Mapping[str, float]) -> np.ndarray:
+        candidate = self.candidates(values)
+        self._waited(candidate)
+        return self._anticipated(candidate)[:, 0] - self.steps["exponent"][:, 0]
+
+    def total(self, candidates: np.ndarray) -> np.ndarray:
+        waited = np.hstack([self._waited(chunk) for chunk in chunks(candidates)])
+        return self._anticipated(candidates)[self.counted].sum(axis=0) - waited.sum(axis=0)
+
+    def closed_form(self) -> Values:
+        anticipated, states = self.trials["anticipated"][self.counted], self.states[self.counted]
+        shares = np.bincount(states, anticipated, 2) / np.maximum(np.bincount(states, minlength=2), 1)
+        return {p.name: float(share) for p, share in zip(ANTICIPATION, shares)}
+
+    @cached_property
+    def _nudged_steps(self) -> np.ndarray:
+        return np.zeros_like(self.steps)
+
+    @cached_property
+    def _nudge(self) -> np.ndarray:
+        return _NUDGE_PX * np.array([[p.answers_to("height")] for p in self.parameters])
 
     def _magnification(self, chunk: np.ndarray) -> np.ndarray:
-        """Condition × candidate, for the chunk that `walk` has just walked."""
-        self.twin(chunk + self.nudge)
-        return _largest_change(self.walk.trace, self.twin.trace, self.walk.history.trials, chunk.shape[1]) / _NUDGE_PX
+        """Condition × candidate, for the chunk whose thresholds are in `steps`."""
+        self._thresholds(chunk + self._nudge, self._nudged_steps)
+        return _largest_change(self.steps, self._nudged_steps, self.states, chunk.shape[1]) / _NUDGE_PX
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        walk, parts = self.walk, []
-        trials, paths = walk.history.trials, walk.history.paths
-        assert paths is not None
-        for chunk in chunks(values):
-            walk(chunk)
-            thresholds = walk.trace, walk.curve, walk.detection
-            response = chunk[-len(RESPONSE) :]
-            parts.append(_response_times(response, trials, paths.distance, paths.cell_s, paths.deadline_s, *thresholds))
-            if self.stable:
+    @cached_property
+    def _can_magnify(self) -> bool:
+        """Most rules magnify nothing, and need not pay for the check."""
+        searched = self.model.parameters + RESPONSE
+        probes = Space(searched).values(np.random.default_rng(0).random((LANES, len(searched))))
+        probes = np.vstack([probes, np.zeros((len(ANTICIPATION), LANES))])
+        self._thresholds(probes, self.steps)
+        return self._magnification(probes).max() > 1.5
+
+    def loss(self, candidates: np.ndarray) -> np.ndarray:
+        penalised, parts = self._can_magnify, []
+        for chunk in chunks(candidates):
+            parts.append(self._waited(chunk))
+            if penalised:
                 parts[-1] += 5 * np.log(np.maximum(self._magnification(chunk) / _MOST_MAGNIFICATION, 1)) ** 2
         return np.concatenate(parts, axis=1)
-
-
-def anticipation_shares(history: History) -> dict[str, float]:
-    """Their maximum-likelihood values, which need no search."""
-    anticipated, hard = history.timed["anticipated"], history.timed["hard"]
-    return {
-        f"anticipation_{name}": float(anticipated[hard == s].sum() / max((hard == s).sum(), 1))
-        for s, name in enumerate(CONDITIONS)
-    }
-
-
-def anticipation_nll(history: History, values: dict[str, float]) -> float:
-    share = np.array([values[p.name] for p in ANTICIPATION])[history.timed["hard"]]
-    with np.errstate(divide="ignore"):
-        return float(-np.log(np.where(history.timed["anticipated"], share, 1 - share)).sum())

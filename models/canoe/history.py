@@ -1,12 +1,14 @@
 """One participant's canoe trials, as the arrays that the kernels read."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..engine import kernel
+from ...stimuli.canoe import CanoeSettings
+from ..engine import inline, kernel
 
 LONGEST_WINDOW = 50
 TRIAL = np.dtype(
@@ -38,6 +40,17 @@ def fill_recent(trials: np.ndarray, first: int) -> None:
             trial.recent_accuracy[window], trial.recent_duration[window] = hits / seen, time / seen
 
 
+def fill_from_rows(trials: np.ndarray, rows: Mapping[str, object]) -> None:
+    """Set all but the recent means from a session's columns, or from the cells of one row."""
+    for name in ("rt", "duration", "coins", "correct", "anticipated"):
+        trials[name] = rows[name]
+    ended_by, well_timed = rows["ended_by"], rows["clock_fault"] != 1
+    trials["hard"] = rows["condition"] == "hard"
+    trials["threshold"] = np.abs(np.asarray(rows["position"]))
+    trials["answered"] = (ended_by != "timeout") & well_timed
+    trials["censored"] = (ended_by != "key") & well_timed
+
+
 @dataclass(frozen=True)
 class Paths:
     """Where the canoe would have gone on each trial. `steps` is trials × steps, of ±1."""
@@ -46,6 +59,12 @@ class Paths:
     step_px: float
     step_s: float
     deadline_s: float
+
+    @classmethod
+    def of(cls, settings: CanoeSettings, steps: np.ndarray | None = None) -> "Paths":
+        """Without `steps` there are no trials, only the task's grid of times."""
+        steps = np.empty((0, settings.n_steps), int) if steps is None else steps.reshape(-1, settings.n_steps)
+        return cls(steps, settings.step_px, settings.step_s, settings.deadline_s)
 
     @property
     def cell_s(self) -> float:
@@ -74,20 +93,24 @@ class Paths:
         return arrival
 
 
+@inline
+def distance_at(distance: np.ndarray, trial: int, t: float, cell_s: float) -> float:
+    """|x| at any time, from `Paths.distance`."""
+    cell = min(int(t / cell_s), distance.shape[1] - 2)
+    return distance[trial, cell] + (t / cell_s - cell) * (distance[trial, cell + 1] - distance[trial, cell])
+
+
 @dataclass(frozen=True)
 class History:
+    """The trials, their paths where those were recorded, and which likelihood they are to be judged by."""
+
     trials: np.ndarray
     paths: Paths | None = None
-
-    @property
-    def timed(self) -> np.ndarray:
-        """The trials whose timing can be trusted. One that is neither answered nor censored only teaches."""
-        return self.trials[(self.trials["answered"] + self.trials["censored"]) > 0]
+    first_passage: bool = False
 
     @classmethod
-    def of(cls, paths: Paths | None = None, **columns: np.ndarray) -> "History":
+    def of(cls, columns: Mapping[str, np.ndarray], paths: Paths | None, first_passage: bool) -> "History":
         trials = np.zeros(len(columns["rt"]), TRIAL)
-        for name, values in columns.items():
-            trials[name] = values
+        fill_from_rows(trials, columns)
         fill_recent(trials, 0)
-        return cls(trials, paths)
+        return cls(trials, paths, first_passage)

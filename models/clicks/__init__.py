@@ -1,5 +1,8 @@
-"""The clicks observers."""
+"""The clicks observers, and all that is needed to declare another. The equations are in equations.py."""
 
-from .observers import Observer, Parameter, Trains, choice_probability
+from ..parameter import Parameter
+from .model import Observer
+from .observers import OBSERVERS, choice_probability
+from .trains import Trains
 
-__all__ = ["Observer", "Parameter", "Trains", "choice_probability"]
+__all__ = ["OBSERVERS", "Observer", "Parameter", "Trains", "choice_probability"]

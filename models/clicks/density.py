@@ -5,10 +5,12 @@ the SIMD lanes. The mass that a window loses is measured, and a trial that loses
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..engine import clip, exact_normal_cdf, exp, inline, kernel, log
+from .trains import Trains
 
 _LANES = 32
 _TILE = 4
@@ -38,7 +40,7 @@ def before_silence(bias: float, hazard_time: float) -> float:
 
 
 @inline
-def _spread(terms: np.ndarray, first: int, target: np.ndarray, n: int) -> None:
+def _scatter(terms: np.ndarray, first: int, target: np.ndarray, n: int) -> None:
     """Add _TILE sources' geometric series to _TILE nodes. `terms` alternates rows of terms and of their ratios."""
     tile = terms[first:]
     for c in range(n):
@@ -53,8 +55,8 @@ def _spread(terms: np.ndarray, first: int, target: np.ndarray, n: int) -> None:
 @kernel
 def _carry(
     leak: np.ndarray, jump: np.ndarray, criterion: np.ndarray, sigma: float, width: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """P(right) and the mass lost, for trials given as clicks × lanes."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """P(right), the mean of y after the last click, and the mass lost, for trials given as clicks × lanes."""
     n = len(criterion)
     spacing = min(_SPACING * sigma, _WIDEST_SPACING)
     delta, growth = spacing / sigma, math.exp(spacing)
@@ -80,7 +82,7 @@ def _carry(
     room = nodes.max() * _LANES
     mass, fresh, mean, terms, odds = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(2 * room), np.ones(_LANES)
     mass[:_LANES] = 1.0
-    right, total = np.zeros(n), np.zeros(n)
+    right, moment, total = np.zeros(n), np.zeros(n), np.zeros(n)
     for k in range(len(leak)):
         for c in range(n):
             odds[c] = exp(lowest[k, c])
@@ -93,6 +95,7 @@ def _carry(
             for i in range(nodes[k]):
                 for c in range(n):
                     right[c] += mass[i * _LANES + c] * exact_normal_cdf((mean[i * _LANES + c] - criterion[c]) / sigma)
+                    moment[c] += mass[i * _LANES + c] * mean[i * _LANES + c]
                     total[c] += mass[i * _LANES + c]
             break
         # exp(−(x − jδ)²/2) = exp(−x²/2) · exp(xδ)^j · exp(−(jδ)²/2): two exponentials serve a block of nodes.
@@ -106,13 +109,13 @@ def _carry(
                     pair[c], pair[_LANES + c] = weight[c] * exp(-0.5 * x * x), exp(x * delta)
             for i in range(0, nodes[k], _TILE):
                 for j in range(first, last, _TILE):
-                    _spread(terms, 2 * i * _LANES, fresh[j * _LANES :], n)
+                    _scatter(terms, 2 * i * _LANES, fresh[j * _LANES :], n)
             for j in range(first, last):
                 row, factor = fresh[j * _LANES :], bell[j - first]
                 for c in range(n):
                     row[c] *= factor
         mass, fresh = fresh, mass
-    return right / total, np.abs(1 - total)
+    return right / total, moment / total, np.abs(1 - total)
 
 
 @kernel
@@ -138,26 +141,22 @@ def _group(
     return leak, jump, criterion
 
 
-def probability(
-    first: np.ndarray,
-    times: np.ndarray,
-    sides: np.ndarray,
-    duration: np.ndarray,
-    kappa: np.ndarray,
-    hazard: float,
-    sigma: float,
-    bias: float,
-) -> np.ndarray:
-    """P(y > bias) on each trial, to 1e-5, and to 1% in tails down to 1e-12."""
-    counts = np.diff(first)
-    result = np.full(len(counts), np.heaviside(-bias, 0.5))
+class Carried(NamedTuple):
+    right: np.ndarray  # P(y > bias) at the sound's end, to 1e-5, and to 1% in tails down to 1e-12
+    mean: np.ndarray  # of y just after the last click
+
+
+def carry(trains: Trains, hazard: float, sigma: float, bias: float) -> Carried:
+    counts = np.diff(trains.first)
+    right, mean = np.full(len(counts), np.heaviside(-bias, 0.5)), np.zeros(len(counts))
     pending = np.argsort(counts, kind="stable")[(counts == 0).sum() :]
     for width in _WIDTHS:
-        lost = np.zeros(len(result))
-        for group in np.split(pending, range(_LANES, len(pending), _LANES)) if len(pending) else []:
-            trials = _group(group, first, times, sides, duration, kappa, hazard, bias)
-            result[group], lost[group] = _carry(*trials, sigma, width)
-            lost[group[np.isinf(trials[2])]] = 0
-        tail = np.minimum(result, 1 - result)
+        lost = np.zeros(len(counts))
+        for first in range(0, len(pending), _LANES):
+            group = pending[first : first + _LANES]
+            leak, jump, criterion = _group(group, *trains.arrays, trains.kappa, hazard, bias)
+            right[group], mean[group], lost[group] = _carry(leak, jump, criterion, sigma, width)
+            lost[group[np.isinf(criterion)]] = 0
+        tail = np.minimum(right, 1 - right)
         pending = pending[(lost > np.clip(0.005 * tail, 1e-11, 4e-6))[pending]]
-    return np.clip(result, 0, 1)
+    return Carried(np.clip(right, 0, 1), mean)

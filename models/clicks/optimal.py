@@ -7,7 +7,8 @@ import numpy as np
 
 from ...stimuli.clicks import draw_clicks, snr
 from ..engine import inline, kernel
-from .observers import Trains, choices, linear
+from .equations import choices, linear
+from .trains import Trains
 
 _draw = inline(draw_clicks)
 

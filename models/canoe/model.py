@@ -1,0 +1,81 @@
+"""A canoe model: one declaration, from which both likelihoods, the predictions and a simulated participant follow."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ...stimuli.canoe import CanoeSettings
+from ...stimuli.errors import ChoicelabError
+from ..likelihood import CannotFitError
+from ..model import Model
+from ..parameter import Parameter, Values, by_condition
+from .declaration import CONDITIONS, HEIGHT, SIGMA, SIGMA_SLOPE, Rule, Shape
+from .detection import DETECTION
+from .first_passage import ANTICIPATION, RESPONSE, FirstPassage
+from .history import History
+from .likelihood import CanoeLikelihood
+from .participant import WANDER, CanoeParticipant
+from .position import Position
+
+NONDECISION_S = 0.25  # assumed wherever none was fitted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CanoeModel(Model[History, CanoeSettings]):
+    """`conditions` says how the participant tells trials apart: by the cue, not at all (one threshold for both), or by
+    detecting easy trials from the path.
+
+    >>> [p.name for p in CanoeModel("mine").parameters]
+    ['sigma_easy', 'sigma_hard', 'height_easy', 'height_hard']
+    """
+
+    shape: Shape = field(default_factory=Shape)
+    rule: Rule = field(default_factory=lambda: Rule(uses_reward=False))
+    height: Parameter = HEIGHT
+    sigma_slope: bool = False
+    conditions: Literal["cued", "single", "detected"] = "cued"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.detects and self.shape.parameters:
+            raise ChoicelabError(f"Model {self.name}: detection works with the constant shape only.")
+
+    @property
+    def detects(self) -> bool:
+        return self.conditions == "detected"
+
+    @property
+    def is_control(self) -> bool:
+        """Whether its threshold moves from trial to trial, but blind to reward."""
+        return bool(self.rule.parameters) and not self.rule.uses_reward
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        noise = (SIGMA, SIGMA_SLOPE) if self.sigma_slope else (SIGMA,)
+        threshold = (*noise, self.height, *self.shape.parameters)
+        if self.conditions == "single":
+            threshold = tuple(replace(p, each=False) for p in threshold)
+        return by_condition((*threshold, *self.rule.parameters, *(DETECTION if self.detects else ())), CONDITIONS)
+
+    @property
+    def simulated(self) -> tuple[Parameter, ...]:
+        return (*self.parameters, *RESPONSE, *ANTICIPATION, WANDER)
+
+    @property
+    def assumed(self) -> Values:
+        return {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
+
+    def likelihood(self, data: History, named: Collection[str] = ()) -> CanoeLikelihood:
+        if self.detects and data.paths is None:
+            raise CannotFitError(
+                f"{self.name} cannot be fitted: it needs the canoe's path on each trial, which these files lack."
+            )
+        return FirstPassage(self, data) if data.first_passage else Position(self, data)
+
+    def participant(
+        self, values: Mapping[str, float], settings: CanoeSettings, rng: np.random.Generator
+    ) -> CanoeParticipant:
+        return CanoeParticipant(self, values, settings, rng)
