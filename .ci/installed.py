@@ -16,7 +16,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 import lab  # noqa: E402
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-LAYERS = ["stimuli", "models", "records", "experiments", "analysis", "cli"]
+LAYERS = ["stimuli", "models", "records", "experiments", "analysis", "tasks", "cli"]
 
 
 def install(source, place):

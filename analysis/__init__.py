@@ -4,7 +4,7 @@
 >>> compare(fit(trials))  # doctest: +SKIP
 """
 
-from ..records.reader import load
+from ..analysis.lookup import load
 from .comparison import compare, exceedance
 from .fitting import fit, negative_log_likelihood, parameters
 

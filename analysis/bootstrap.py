@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..experiments.protocols import CanoeProtocol, Plan
+from ..experiments.protocol import Plan
 from ..models.canoe import MODELS
 from ..models.canoe.history import History
 from ..records.writer import Identity
 from ..stimuli.canoe import CanoeTrial
 from .canoe_problem import history_of, settings_of
+from .catalogue import find_task
 from .optimal import NONDECISION_S
 from .options import Options, units_of
 from .problem import Problem
@@ -55,12 +56,12 @@ def _replay(
     rng, model = np.random.default_rng(seed), MODELS["constant"]
     own = {"height_easy": 0.0, "height_hard": 0.0, "sigma_easy": sigma[0], "sigma_hard": sigma[1]} | response
     agent = model.participant(playable(model, own, trials), settings, rng)
-    protocol = CanoeProtocol(settings, Identity("1", settings.task))
+    protocol = find_task(settings.task).start(settings, Identity("1", settings.task))
     only = [settings.changed(easy_share=share) for share in (1, 0)]
     for number, (hard, level) in enumerate(zip((trials["condition"] == "hard").tolist(), levels), 1):
         plan, agent.wandered = Plan(number, 1, CanoeTrial.draw(only[hard], rng)), [level, level]
         protocol.score(plan, agent.respond(plan.stimulus))
-    return history_of(pd.DataFrame(protocol.rows).assign(clock_fault=0, steps=None))
+    return history_of(pd.DataFrame(map(vars, protocol.rows)).assign(clock_fault=0, steps=None))
 
 
 def shape_test(trials: pd.DataFrame, effort: str, seed: int) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..analysis.lookup import settings_of_design
 from ..models.canoe.history import History, Paths
 from ..stimuli.canoe import steps_of
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.tasks import settings_of_design
 
 _PUBLISHED_OVERHEAD_S = 4.05
 

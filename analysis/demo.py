@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from ..experiments.agents import simulate
+from ..analysis.catalogue import find_task
+from ..analysis.lookup import find_model, load, load_settings
+from ..experiments.agents import draw_people, write_people
 from ..experiments.rig.devices import has_display
 from ..experiments.session import run_session
-from ..models.catalogue import find_model
-from ..records.reader import load
 from ..records.writer import Identity
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.tasks import TASKS, load_rig, load_settings
+from ..stimuli.rig import load_rig
 from .report import analyze
 from .results import write_provenance
 
@@ -29,20 +29,20 @@ def demo(out: Path, seed: int) -> Iterator[str]:
         out = next(folder for n in count(2) if not (folder := out / f"run-{n}").exists())
     for task, (model, changes) in _SESSIONS.items():
         if not has_display():
-            yield f"{TASKS[task]}: there is no display, so no window opens."
+            yield f"{find_task(task).title}: there is no display, so no window opens."
             continue
-        yield f"{TASKS[task]}: the model {model} plays a short session."
+        yield f"{find_task(task).title}: the model {model} plays a short session."
         try:
             settings = load_settings(task).changed(practice_trials=0, **changes)
             identity = Identity("demo", task, mode="simulated", seed=seed)
-            run_session(settings, identity, load_rig(), out / "sessions", windowed=True, agent=model)
+            run_session(find_task(task), settings, identity, load_rig(), out / "sessions", windowed=True, agent=model)
         except ChoicelabError as error:
             yield f"Skipped. {error}"
     yield "Simulating six people in each task. The first run also compiles the models."
     for task, changes in _STUDY.items():
-        simulate(
-            load_settings(task).changed(**changes), find_model(task, _SESSIONS[task][0]), 6, out / "study", seed, {}
-        )
+        settings = load_settings(task).changed(**changes)
+        people = draw_people(settings, find_model(task, _SESSIONS[task][0]), 6, seed, {})
+        write_people(find_task(task), settings, people, out / "study", seed)
     yield "Fitting, and writing the report."
     trials, options = load(out / "study"), {"models": _MODELS, "effort": "quick", "seed": seed}
     yield from analyze(trials, out, **options)

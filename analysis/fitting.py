@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.catalogue import AnyModel, find_models
+from ..analysis.lookup import find_models
+from ..models.model import Model as AnyModel
 from ..stimuli.errors import ChoicelabError
 from .clicks_problem import usable
 from .options import Options, check_designs, fixed_for, likelihood_for, models_for, problem_of, units_of

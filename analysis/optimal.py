@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..analysis.lookup import settings_of_design
 from ..models.canoe.optimal import Economy, Performance, detection, weibull
 from ..models.clicks.optimal import Bank, snr_at
 from ..stimuli.canoe import CanoeSettings
 from ..stimuli.clicks import ClicksSettings, snr
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.tasks import settings_of_design
 
 NONDECISION_S = 0.25
 _BANK_CLICKS = 10_000_000

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..models.catalogue import AnyModel, find_models
+from ..analysis.lookup import find_models
+from ..models.model import Model as AnyModel
 from ..models.parameter import Values, values_for
 from ..stimuli.errors import ChoicelabError
 from .canoe_problem import has_paths, history_of

@@ -3,7 +3,7 @@
 import pandas as pd
 from scipy.special import bdtrc
 
-from ..experiments.progress import FAULTS
+from .catalogue import find_task
 
 _FLAGGED_SHARE = 0.1
 _ONE_KEY_SHARE = 0.9
@@ -17,13 +17,13 @@ def _easy(trials: pd.DataFrame) -> pd.Series:
 
 def quality(trials: pd.DataFrame) -> pd.DataFrame:
     """A row a participant of one task. Fault columns count trials, and appear only where they were recorded."""
-    rows = []
+    rows, faults = [], find_task(trials["task"].iloc[0]).row.FAULTS
     for participant, own in trials.groupby("participant"):
         counts = {"timeouts": (own["ended_by"] == "timeout").sum()}
         counts |= {"too_early": (own["ended_by"] == "early").sum()} if own["task"].iloc[0] == "clicks" else {}
-        counts |= {name: (own[name] > 0).sum() for name in FAULTS if name in trials and trials[name].notna().any()}
+        counts |= {name: (own[name] > 0).sum() for name in faults if name in trials and trials[name].notna().any()}
         flags = [
-            FAULTS.get(name, name.replace("_", " ")) for name, n in counts.items() if n > _FLAGGED_SHARE * len(own)
+            faults.get(name, name.replace("_", " ")) for name, n in counts.items() if n > _FLAGGED_SHARE * len(own)
         ]
         keyed, easy = own.loc[own["ended_by"] == "key", "choice"].dropna(), _easy(own)
         if len(keyed) >= 20 and keyed.value_counts(normalize=True).max() > _ONE_KEY_SHARE:

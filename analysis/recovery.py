@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.catalogue import AnyModel
+from ..models.model import Model as AnyModel
 from ..records.tables import read_table
 from ..stimuli.errors import ChoicelabError
 from .comparison import best_fits

@@ -5,17 +5,20 @@ from typing import Any
 
 import pandas as pd
 
-from ..experiments.agents import play
-from ..models.catalogue import AnyModel
+from ..experiments.agents import Person, play
+from ..models.model import Model as AnyModel
 from ..records.reader import frame_of_rows
 from ..records.writer import Identity
+from .catalogue import find_task
 
 
 def simulated_trials(
     settings: Any, model: AnyModel, values: Mapping[str, float], seed: int, name: str = "1"
 ) -> pd.DataFrame:
     identity = Identity(name, settings.task, mode="simulated", seed=seed, session_id=f"id-{name}-{seed}")
-    return frame_of_rows(play(settings.changed(practice_trials=0), model, values, identity))
+    return frame_of_rows(
+        play(find_task(settings.task), settings.changed(practice_trials=0), Person(identity, model, dict(values)))
+    )
 
 
 def playable(model: AnyModel, estimates: Mapping[str, float], trials: pd.DataFrame | None = None) -> dict[str, float]:

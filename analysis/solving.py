@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..models.catalogue import AnyModel, find_model
+from ..analysis.lookup import find_model
+from ..models.model import Model as AnyModel
 from ..models.parameter import Values
 from ..stimuli.errors import ChoicelabError
 from .inference.maximum import Fit, held_out_nll

@@ -20,7 +20,9 @@ from .shared import (
     Set,
     Sources,
     Task,
+    TaskFiles,
     assignments,
+    listed,
     selection,
     show,
 )
@@ -50,13 +52,14 @@ def simulate(
     seed: FreshSeed = None,
 ) -> None:
     """Write sessions played by a model. Parameters that are not set are drawn for each person, and recorded."""
-    from ..experiments import agents
-    from ..models.catalogue import find_model
+    from ..analysis.catalogue import find_task
+    from ..experiments.agents import draw_people, write_people
     from ..records.writer import new_seed
-    from ..stimuli.tasks import load_settings
 
-    settings, seed = load_settings(task, config), new_seed() if seed is None else seed
-    files = agents.simulate(settings, find_model(task, model), participants, out, seed, assignments(values))
+    declared, seed = find_task(task), new_seed() if seed is None else seed
+    settings = declared.load_settings(config)
+    people = draw_people(settings, declared.find_model(model), participants, seed, assignments(values))
+    files = write_people(declared, settings, people, out, seed)
     print(f"Wrote {len(files)} session(s) to {out}, with seed {seed}.")
 
 
@@ -67,10 +70,14 @@ def import_(
     out: Out,
     participant: Annotated[str | None, typer.Option(help="By default taken from the file.")] = None,
 ) -> None:
-    """Convert the published canoe CSVs, or Brody-lab clicks files (.mat or .csv), into sessions."""
-    from ..records.importers import import_files
+    """Convert files in a task's published formats into sessions."""
+    from ..analysis.catalogue import find_task
+    from ..records.importing import import_files
 
-    print(f"Wrote {len(import_files(task, files, out, participant))} session(s) to {out}.")
+    declared = find_task(task)
+    if declared.importer is None:
+        raise ChoicelabError(f"Task {declared.name} declares no importer, so there is no format to convert from.")
+    print(f"Wrote {len(import_files(declared, declared.importer, files, out, participant))} session(s) to {out}.")
 
 
 def _fit_or_analyze(
@@ -125,8 +132,11 @@ app.command("analyze", help="Fit, regress and write report.html, with its tables
 
 
 @exporting.command()
-def bids(paths: Sources, out: Out, include: Include = None, exclude: Exclude = None) -> None:
+def bids(paths: Sources, out: Out, task: TaskFiles = None, include: Include = None, exclude: Exclude = None) -> None:
     """Write a behavioural BIDS data set."""
+    from ..analysis.catalogue import find_tasks, known_task
     from ..records.bids import export_bids
 
-    print(f"Wrote {export_bids(paths, out, **selection(include, exclude))} session(s) to {out}.")
+    find_tasks(task)
+    count = export_bids(paths, known_task, out, include=listed(include), exclude=listed(exclude))
+    print(f"Wrote {count} session(s) to {out}.")

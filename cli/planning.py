@@ -27,8 +27,8 @@ def optimal(
     seed: Seed = 0,
 ) -> None:
     """Print the best policies and what they earn. In the canoe task, --set height=135 adds a policy of your own."""
+    from ..analysis.lookup import load_settings
     from ..analysis.optimal import canoe_optima, clicks_optima
-    from ..stimuli.tasks import load_settings
 
     settings = load_settings(task, config)
     if task == "clicks":
@@ -64,11 +64,11 @@ def design(
 ) -> None:
     """Choose click rates, probe trials or a study's size, and write the settings file."""
     from ..analysis import design as questions
+    from ..analysis.catalogue import find_task
+    from ..analysis.lookup import find_model, find_models, load_settings
     from ..analysis.options import Options
     from ..analysis.page import Page
     from ..analysis.results import write_provenance
-    from ..models.catalogue import find_model, find_models
-    from ..stimuli.tasks import TASKS, load_settings
 
     settings, wants_rates = load_settings(task, config), snr is not None or accuracy is not None
     if (wants_rates or probes) and task != "clicks":
@@ -79,7 +79,7 @@ def design(
         raise ChoicelabError(
             "Ask a question: --model MODEL for a study's size or, for clicks, --snr, --accuracy or --probes."
         )
-    page = Page(f"Design: {TASKS[task]}", out)
+    page = Page(f"Design: {find_task(task).title}", out)
     if wants_rates:
         settings = questions.choose_rates(page, settings, kappa, snr, accuracy, sigma, seed)
     if probes:
@@ -111,12 +111,12 @@ def recover(
     scheduler: Scheduler = None,
 ) -> None:
     """Simulate known models, fit them, and show which models and parameters come back."""
+    from ..analysis.lookup import load_settings
     from ..analysis.options import Options
     from ..analysis.report.recovery import recover as run_recovery
     from ..analysis.results import write_provenance
     from ..analysis.work import cluster
     from ..records.tables import hashes
-    from ..stimuli.tasks import load_settings
 
     settings, options = load_settings(task, config), Options(models, likelihood, effort=effort, seed=seed)
     with cluster(scheduler):

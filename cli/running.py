@@ -5,12 +5,12 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from .shared import Config, FreshSeed, Task, summary_table
+from .shared import Config, FreshSeed, Task, TaskFiles, summary_table
 
 app = typer.Typer()
 
@@ -31,33 +31,40 @@ def run(
     """Run a session."""
     from rich import print as show
 
+    from ..analysis.catalogue import find_task
     from ..experiments import session as sessions
     from ..experiments.progress import progress
     from ..records.schema import participant_id
     from ..records.writer import Identity, new_seed
-    from ..stimuli.tasks import load_rig, load_settings
+    from ..stimuli.rig import load_rig
 
-    settings = load_settings(task, config)
-    rig = load_rig(settings)
+    declared = find_task(task)
+    settings = declared.load_settings(config)
+    rig = load_rig(settings.rig)
     folder = data or Path(rig.data_folder).expanduser()
     if participant is None and not (pilot or agent):
         raise ChoicelabError(f"Give --participant ID. The next free one is {sessions.next_participant(folder)}.")
     name = participant_id("pilot" if participant is None else participant)
     if resume:
-        identity, settings = sessions.stored_session(sessions.to_resume(folder, name, task, session), settings)
+        unfinished = sessions.to_resume(folder, name, declared.name, session)
+        identity, settings = sessions.stored_session(unfinished, declared, settings)
+        if seed not in (None, identity.seed):
+            raise ChoicelabError("A resumed session keeps its own seed. Drop --seed.")
         if (identity.mode == "simulated") != bool(agent):
             raise ChoicelabError("Resume with --agent if a model played the session, and without if a person did.")
     else:
         mode = "simulated" if agent else "pilot" if pilot else "real"
         if session is None and mode != "real":
-            session = next(n for n in range(1, 10_000) if not Identity(name, task, n, mode).path(folder).exists())
-        identity = Identity(name, task, session or 1, mode, new_seed() if seed is None else seed)
+            session = next(
+                n for n in range(1, 10_000) if not Identity(name, declared.name, n, mode).path(folder).exists()
+            )
+        identity = Identity(name, declared.name, session or 1, mode, new_seed() if seed is None else seed)
         settings = settings.piloted() if pilot else settings
     windowed = pilot or identity.mode == "pilot"
     path, protocol = sessions.run_session(
-        settings, identity, rig, folder, windowed=windowed, agent=agent, resume=resume, force=force
+        declared, settings, identity, rig, folder, windowed=windowed, agent=agent, resume=resume, force=force
     )
-    show(summary_table(path.name, progress(path)))
+    show(summary_table(path.name, progress(path, declared)))
     print(f"Saved in {path}")
     if not protocol.finished:
         print(f"The session is unfinished. To carry on: choicelab run {task} --participant {name} --resume")
@@ -65,14 +72,15 @@ def run(
 
 def launch() -> None:
     """The launcher's loop: a session that cannot start brings the form back with the reason."""
+    from ..analysis.catalogue import built_in_tasks
     from ..experiments.rig.launcher import ask_for_session
 
-    problem, chosen = "", {}
+    problem, chosen, titles = "", None, {task.name: task.title for task in built_in_tasks()}
     while True:
         try:
-            if not (chosen := ask_for_session(problem, chosen or {})):
+            if not (chosen := ask_for_session(titles, problem, chosen)):
                 return
-            return run(**chosen)
+            return run(**vars(chosen))
         except ChoicelabError as error:
             print(f"Error: {error}", file=sys.stderr)
             if str(error) == problem and not chosen:
@@ -82,17 +90,20 @@ def launch() -> None:
 
 @app.command()
 def check(
+    task: Annotated[str | None, typer.Option(help="The task to draw: by default the settings file's.")] = None,
     config: Config = None,
     loopback: Annotated[str | None, typer.Option(help="An audio input wired to the output, for true latency.")] = None,
 ) -> None:
     """Test this computer's display, keyboard and audio."""
+    from ..analysis.catalogue import built_in_names, find_task, known_task
     from ..experiments.rig.checks import full_checks
-    from ..stimuli.settings import read_toml
-    from ..stimuli.tasks import load_rig, load_settings
+    from ..stimuli.rig import load_rig
+    from ..stimuli.section import read_toml
 
-    settings = load_settings(read_toml(config).get("task", "a") if config else "a", config)
-    failed = 0
-    for result in full_checks(settings, load_rig(settings), loopback):
+    stated = read_toml(config).get("task") if config else None
+    declared = find_task(task) if task else known_task(str(stated or built_in_names()[0]))
+    settings, failed = declared.load_settings(config), 0
+    for result in full_checks(declared, settings, load_rig(settings.rig), loopback):
         print(f"{result.status:5}{result.name}: {result.message} {result.fix}".rstrip(), flush=True)
         failed += result.status == "fail"
     if failed:
@@ -102,10 +113,10 @@ def check(
 @app.command()
 def config(task: Task) -> None:
     """Print a task's settings as commented TOML, ready to edit."""
-    from ..stimuli.tasks import load_settings
+    from ..analysis.catalogue import find_task
 
     # Redirected on Windows, text would be written in a code page that lacks the minus sign.
-    sys.stdout.buffer.write(load_settings(task).toml().encode())
+    sys.stdout.buffer.write(find_task(task).load_settings().toml().encode())
 
 
 @app.command()
@@ -113,7 +124,7 @@ def rig(changes: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE
     """Show this computer's settings (screen, speaker, keys, markers, data folder), or save changes to them."""
     import tomlkit
 
-    from ..stimuli.tasks import load_rig, rig_file, save_rig
+    from ..stimuli.rig import load_rig, rig_file, save_rig
 
     if changes:
         save_rig(load_rig().changed(**{name: value for name, _, value in (c.partition("=") for c in changes)}))
@@ -121,31 +132,34 @@ def rig(changes: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE
 
 
 @app.command()
-def columns() -> None:
+def columns(task: Annotated[str | None, typer.Argument(help="By default every built-in task.")] = None) -> None:
     """Print what each column of a session's CSV means."""
-    from ..records.schema import column_dictionary
+    from ..analysis.catalogue import built_in_tasks, find_task
+    from ..records.format import column_dictionary
 
-    sys.stdout.buffer.write(column_dictionary().encode())
+    sys.stdout.buffer.write(column_dictionary([find_task(task)] if task else built_in_tasks()).encode())
 
 
 @app.command()
-def monitor(file: Path) -> None:
+def monitor(file: Path, task: TaskFiles = None) -> None:
     """Watch a running session's progress. `run` starts this itself in a terminal."""
     from rich.live import Live
 
+    from ..analysis.catalogue import find_tasks, known_task
     from ..experiments.progress import progress
+    from ..records.session_csv import read_session
     from ..records.writer import sidecar
 
-    parent, lines = os.getppid(), progress(file)
-    if not file.exists():
-        raise ChoicelabError(f"There is no file {file}. Check the path.")
-
-    def table() -> Any:
-        return summary_table(file.name, lines)
-
-    with suppress(KeyboardInterrupt), Live(table(), auto_refresh=False) as live:
+    parent = os.getppid()
+    find_tasks(task)
+    parts = read_session(file, known_task)
+    if parts is None:
+        raise ChoicelabError(f"{file} is not a session file: its row of column names is missing.")
+    declared = parts[0].task if parts else known_task(sidecar(file).get("task", ""))
+    lines = progress(file, declared)
+    with suppress(KeyboardInterrupt), Live(summary_table(file.name, lines), auto_refresh=False) as live:
         while sidecar(file).get("ended") == "interrupted" and os.getppid() == parent:
             time.sleep(2)
             with suppress(ChoicelabError, OSError):  # the file may be half-way through a change
-                lines = progress(file)
-            live.update(table(), refresh=True)
+                lines = progress(file, declared)
+            live.update(summary_table(file.name, lines), refresh=True)

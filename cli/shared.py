@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..stimuli.errors import ChoicelabError
 
-Task = Annotated[str, typer.Argument(help="a, b or clicks.")]
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.table import Table
+
+Task = Annotated[str, typer.Argument(help="A built-in task's name, or your own task's .py file.")]
+TaskFiles = Annotated[list[Path] | None, typer.Option(help="The .py file of your own task. Repeatable.")]
 Sources = Annotated[list[Path], typer.Argument(help="Session files, or folders of them.")]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 Config = Annotated[Path | None, typer.Option(help="A settings file; `choicelab config TASK` prints one.")]
@@ -30,12 +35,17 @@ def assignments(items: Iterable[str] | None) -> dict[str, float]:
         raise ChoicelabError(f"Write each parameter as NAME=VALUE, such as lapse=0.02, not {items}.") from None
 
 
+def listed(items: Iterable[str] | None) -> list[str]:
+    """An option that may be repeated, or hold several names apart by commas."""
+    return [name for item in items or [] for name in item.split(",") if name]
+
+
 def selection(include: list[str] | None, exclude: list[str] | None) -> dict[str, Any]:
     named = {"include": include, "exclude": exclude}
     return {key: [name for item in items or [] for name in item.split(",") if name] for key, items in named.items()}
 
 
-def summary_table(title: str, lines: Mapping[str, str]) -> Any:
+def summary_table(title: str, lines: Mapping[str, str]) -> "Table":
     from rich.table import Table
     from rich.text import Text
 
@@ -45,5 +55,5 @@ def summary_table(title: str, lines: Mapping[str, str]) -> Any:
     return table
 
 
-def show(table: Any) -> None:
+def show(table: "pd.DataFrame") -> None:
     print(table.to_string(index=False, float_format=lambda x: f"{x:.4g}", na_rep=""))

@@ -3,19 +3,26 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..models.catalogue import AnyModel
-from ..records.writer import Identity, SessionFile, write_session
-from .protocols import Plan, Response, Row, protocol_for
+from ..models.model import Model
+from ..models.parameter import Values
+from ..records.schema import Row
+from ..records.writer import Identity, check_free, write_session
+from ..stimuli.settings import Settings
+from ..stimuli.trial import Response
+from .protocol import Plan
+
+if TYPE_CHECKING:
+    from .experiment import Experiment
 
 
 class Agent:
     """Analyses leave practice out, so what a model learns there must not carry into the task."""
 
-    def __init__(self, model: AnyModel, values: Mapping[str, float], settings: Any, seed: int) -> None:
+    def __init__(self, model: Model, values: Mapping[str, float], settings: Settings, seed: int) -> None:
         rng = np.random.default_rng([seed, 0, 1])
         self.practising, self.playing = (model.participant(values, settings, rng) for _ in range(2))
 
@@ -23,40 +30,43 @@ class Agent:
         return (self.playing if plan.block else self.practising).respond(plan.stimulus)
 
     def observe(self, row: Row) -> None:
-        (self.practising if row["practice"] else self.playing).observe({"clock_fault": None} | row)
+        (self.practising if row.practice else self.playing).observe(vars(row))
 
 
-def play(settings: Any, model: AnyModel, values: Mapping[str, float], identity: Identity) -> list[Row]:
-    """A whole session in memory. The identity's seed fixes both the stimuli and the answers."""
-    protocol, agent = protocol_for(settings, identity), Agent(model, values, settings, identity.seed or 0)
+class Person(NamedTuple):
+    """Someone simulated. The identity's seed fixes both the stimuli and the answers."""
+
+    identity: Identity
+    model: Model
+    values: Values
+
+
+def play(task: "Experiment", settings: Settings, person: Person) -> list[Row]:
+    """A whole session in memory."""
+    protocol = task.start(settings, person.identity)
+    agent = Agent(person.model, person.values, settings, person.identity.seed or 0)
     while plan := protocol.next_trial():
         agent.observe(protocol.score(plan, agent.respond(plan)))
     return protocol.rows
 
 
-def simulated_people(
-    settings: Any, model: AnyModel, count: int, seed: int, given: Mapping[str, float]
-) -> list[tuple[Identity, dict[str, float]]]:
-    """Each person's identity and parameters: those `given`, and the rest drawn from their typical ranges."""
+def draw_people(settings: Settings, model: Model, count: int, seed: int, given: Mapping[str, float]) -> list[Person]:
+    """Their parameters are those `given`, and the rest drawn from their typical ranges."""
     people = []
     for number in range(1, count + 1):
         rng = np.random.default_rng([seed, number])
         own_seed, values = int(rng.integers(10**9)), model.draw_values(rng, given)
         # The same command then writes the same rows.
         session_id = hashlib.sha256(repr((own_seed, model.name, values, settings)).encode()).hexdigest()[:12]
-        people.append((Identity(f"{number:03}", settings.task, 1, "simulated", own_seed, f"id-{session_id}"), values))
+        identity = Identity(f"{number:03}", settings.task, 1, "simulated", own_seed, f"id-{session_id}")
+        people.append(Person(identity, model, values))
     return people
 
 
-def simulate(
-    settings: Any, model: AnyModel, count: int, out: Path, seed: int, given: Mapping[str, float]
-) -> list[Path]:
-    people = simulated_people(settings, model, count, seed, given)
-    for identity, _ in people:
-        SessionFile(out, identity, settings).check_free()
-    return [
-        write_session(
-            out, who, settings, play(settings, model, values, who), agent=model.name, parameters=values, study_seed=seed
-        )
-        for who, values in people
-    ]
+def write_people(task: "Experiment", settings: Settings, people: list[Person], out: Path, seed: int) -> list[Path]:
+    check_free(out, [person.identity for person in people])
+    written = []
+    for person in people:
+        facts = {"agent": person.model.name, "parameters": person.values, "study_seed": seed}
+        written.append(write_session(out, task, person.identity, settings, play(task, settings, person), **facts))
+    return written

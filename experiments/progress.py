@@ -3,36 +3,28 @@
 from pathlib import Path
 from statistics import mean, median
 
+from ..records.format import Format
 from ..records.session_csv import stored_rows
 from ..records.writer import sidecar
-from ..stimuli.tasks import parse_settings
-
-FAULTS = {
-    "dropped_frames": "dropped frames",
-    "sound_late": "a late sound",
-    "sound_broken": "a broken sound",
-    "focus_lost": "lost focus",
-    "clock_fault": "a clock fault",
-}
 
 
-def progress(path: Path) -> dict[str, str]:
+def progress(path: Path, task: Format) -> dict[str, str]:
     """Labels and values, read from the session's files alone."""
-    about, rows = sidecar(path), stored_rows(path)
-    counted = [row for row in rows if not row["practice"]]
-    settings = parse_settings(about["task"], about["settings"]) if about.get("settings") else None
-    total = counted[-1]["total"] or 0 if counted else 0
+    about, rows = sidecar(path), stored_rows(path, task)
+    counted = [row for row in rows if not row.practice]
+    settings = task.parse_settings(about["settings"]) if about.get("settings") else None
+    total = (counted[-1].total or 0) if counted else 0
     lines = {"Trials": f"{len(counted)}, and {len(rows) - len(counted)} of practice"}
     if counted:
-        lines["Block"] = f"{counted[-1]['block']} of {settings.blocks if settings else '?'}"
-    for condition in sorted({row["condition"] for row in counted}):
-        same = [row for row in counted if row["condition"] == condition]
-        times = [row["rt"] for row in same if row["ended_by"] == "key" and row["rt"] is not None]
-        lines[f"Accuracy, {condition}"] = f"{mean(row['correct'] or 0 for row in same):.0%}" + (
+        lines["Block"] = f"{counted[-1].block} of {settings.blocks if settings else '?'}"
+    for condition in sorted({row.condition for row in counted}):
+        same = [row for row in counted if row.condition == condition]
+        times = [row.rt for row in same if row.ended_by == "key" and row.rt is not None]
+        lines[f"Accuracy, {condition}"] = f"{mean(row.correct or 0 for row in same):.0%}" + (
             f" (median response {median(times):.2f} s)" if times else ""
         )
-    lines["Timeouts"] = str(sum(row["ended_by"] == "timeout" for row in counted))
-    faults = {label: sum(bool(row.get(column)) for row in rows) for column, label in FAULTS.items()}
+    lines["Timeouts"] = str(sum(row.ended_by == "timeout" for row in counted))
+    faults = {label: sum(bool(getattr(row, column)) for row in rows) for column, label in task.row.FAULTS.items()}
     lines["Timing faults"] = ", ".join(f"{n} trial(s) with {label}" for label, n in faults.items() if n) or "none"
     if about and (lost := about["runs"][-1].get("markers_lost")):
         lines["Markers not sent"] = str(lost)

@@ -4,25 +4,27 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..records.session_csv import stored_rows
-from ..records.writer import Identity, SessionFile, sessions_in, sidecar
+from ..records.writer import Identity, SessionFile, check_free, sessions_in, sidecar
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.settings import Rig
-from ..stimuli.tasks import TaskSettings, parse_settings
-from .protocols import Protocol, protocol_for
+from ..stimuli.rig import Rig
+from ..stimuli.settings import Settings
+from .agents import Agent
+from .experiment import Experiment
+from .protocol import Cells, Protocol
+from .rig.checks import quick_checks
 
 
 def next_participant(folder: Path) -> str:
     """One more than the highest ID in use, in the same style."""
-    names = [name["participant"] for path, name in sessions_in(folder).items() if "_acq-" not in path.name]
+    names = [name.participant for path, name in sessions_in(folder).items() if "_acq-" not in path.name]
     numbered = [match for name in names if (match := re.fullmatch(r"(.*?)(\d+)", name))]
     last = max(numbered, key=lambda match: int(match[2]), default=None)
     return f"{last[1]}{int(last[2]) + 1:0{len(last[2])}}" if last else "001"
@@ -36,7 +38,7 @@ def to_resume(folder: Path, participant: str, task: str, session: int | None) ->
     matching = [
         path
         for path, name in sessions_in(folder).items()
-        if (name["participant"], name["task"]) == (participant, task) and session in (None, int(name["session"]))
+        if (name.participant, name.task) == (participant, task) and session in (None, name.session)
     ]
     open_ones = [path for path in matching if sidecar(path).get("ended") != "completed"]
     open_ones = [path for path in open_ones if "_acq-" not in path.name] or open_ones
@@ -48,23 +50,23 @@ def to_resume(folder: Path, participant: str, task: str, session: int | None) ->
     return open_ones[0]
 
 
-def stored_session(path: Path, fallback: TaskSettings) -> tuple[Identity, TaskSettings]:
+def stored_session(path: Path, task: Experiment, fallback: Settings) -> tuple[Identity, Settings]:
     """Who and what a session was. If its JSON is lost, `fallback` serves, provided that it has the rows' design."""
     about = sidecar(path)
     if not about:
-        rows = stored_rows(path)
-        if not rows or rows[0]["design"] != fallback.design:
+        rows = stored_rows(path, task)
+        if not rows or rows[0].design != fallback.design:
             raise ChoicelabError(f"The JSON file of {path} is lost. Give the session's settings file with --config.")
-        about = rows[0] | {"participant": rows[0]["participant"].removeprefix("sub-")}
+        about = vars(rows[0]) | {"participant": rows[0].participant.removeprefix("sub-")}
         about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump()
     identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
-    return identity, parse_settings(identity.task, about["settings"], path.with_suffix(".json"))
+    return identity, task.parse_settings(about["settings"], path.with_suffix(".json"))
 
 
 @contextmanager
-def _signals_stop(display: Any) -> Iterator[None]:
+def _signals_stop(request_stop: Callable[[str], object]) -> Iterator[None]:
     """Ctrl-C ends the session at the next frame, never between an answer and its saving."""
-    before = {s: signal.signal(s, lambda *_: display.request_stop("Ctrl-C")) for s in (signal.SIGINT, signal.SIGTERM)}
+    before = {s: signal.signal(s, lambda *_: request_stop("Ctrl-C")) for s in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
@@ -73,11 +75,12 @@ def _signals_stop(display: Any) -> Iterator[None]:
 
 
 @contextmanager
-def _monitor(path: Path) -> Iterator[None]:
+def _monitor(path: Path, task: Experiment) -> Iterator[None]:
     if not sys.stdout.isatty():
         yield
         return
-    process = subprocess.Popen([sys.executable, "-P", "-m", "choicelab.cli.main", "monitor", str(path)])
+    declared = ["--task", str(task.file.path)] if task.file else []
+    process = subprocess.Popen([sys.executable, "-P", "-m", "choicelab.cli.main", "monitor", str(path), *declared])
     try:
         yield
     finally:
@@ -89,7 +92,8 @@ def _monitor(path: Path) -> Iterator[None]:
 
 
 def run_session(
-    settings: TaskSettings,
+    task: Experiment,
+    settings: Settings,
     identity: Identity,
     rig: Rig,
     folder: Path,
@@ -100,36 +104,32 @@ def run_session(
     force: bool = False,
 ) -> tuple[Path, Protocol]:
     """Play a session until it is finished or stopped. A real one starts only on a rig that passes, unless forced."""
-    player, facts = None, {"rig": rig.model_dump()}
+    facts: Cells = {"rig": rig.model_dump()}
+    player = None
     if agent:
-        from ..models.catalogue import find_model
-        from .agents import Agent
-
-        model = find_model(settings.task, agent)
+        model = task.find_model(agent)
         values = model.draw_values(np.random.default_rng(identity.seed), {})
         player = Agent(model, values, settings, identity.seed or 0)
         facts |= {"agent": model.name, "parameters": values}
-    file = SessionFile(folder, identity, settings, resume)
+    file = SessionFile(folder, task, identity, settings, resume)
     if not resume:
-        file.check_free()
+        check_free(folder, [identity])
 
-    from .rig.checks import quick_checks
-    from .rig.devices import open_stage
-
-    with open_stage(settings, rig, windowed, player) as stage, _signals_stop(stage.display):
-        checks = quick_checks(stage)
+    with task.screens.open(settings, rig, windowed) as stage, _signals_stop(stage.display.request_stop):
+        checks = quick_checks(task, stage)
         failed = [check for check in checks if check.status == "fail"] if identity.mode == "real" else []
         if failed and not force:
             faults = " ".join(f"{check.name}: {check.message} {check.fix}" for check in failed)
             raise ChoicelabError(f"This rig would give wrong data. {faults} To run regardless, add --force.")
-        with file, _monitor(file.path):
+        with file, _monitor(file.path, task):
             file.hold_reserve()
             file.note(**facts, **stage.facts(), checks=[asdict(check) for check in checks], forced=bool(failed))
-            protocol = protocol_for(settings, identity, file.rows)
-            for row in file.rows if player else []:
-                player.observe(row)  # pyright: ignore[reportOptionalMemberAccess]
+            protocol = task.start(settings, identity, file.rows)
+            if player:
+                for row in file.rows:
+                    player.observe(row)
             try:
-                stage.run(protocol, file)
+                stage.run(protocol, file, player)
             finally:
                 ended = "completed" if protocol.finished else "stopped"
                 file.note(**stage.facts(), ended=ended, payment=settings.payment(protocol.total))

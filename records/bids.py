@@ -2,23 +2,23 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.tasks import TASKS
-from .reader import Paths, load
-from .schema import CanoeRow, ClicksRow, columns, format_times
+from .format import FormatFinder
+from .reader import Paths, read_study
+from .schema import columns, format_times, kind_of
 
 # BIDS reserves these names for event timing. The date and time of a visit could identify a person.
 _RENAMED = {"onset": "stimulus_onset", "duration": "trial_duration"}
 _PRIVATE = {"started_at"}
 
 
-def _json(path: Path, content: dict[str, Any]) -> None:
+def _json(path: Path, content: Mapping[str, object]) -> None:
     path.write_text(json.dumps(content, indent=1), encoding="utf-8")
 
 
@@ -27,29 +27,32 @@ def _tsv(path: Path, table: pd.DataFrame) -> None:
     table.to_csv(path, sep="\t", index=False, na_rep="n/a", float_format="%.12g", lineterminator="\n")
 
 
-def export_bids(paths: Paths, out: Path, **selection: Any) -> int:
-    """Write every session, practice included, and return their number. `selection` is as for `load`."""
+def export_bids(
+    paths: Paths, find: FormatFinder, out: Path, *, include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> int:
+    """Write every session, practice included, and return their number."""
     if out.exists() and any(out.iterdir()):
         raise ChoicelabError(f"{out} is not empty. Export into a new folder.")
-    trials = load(paths, practice=True, **selection)
+    trials = read_study(paths, find, include=include, exclude=exclude, practice=True)
+    tasks = {name: find(name) for name in trials["task"].unique()}
     labels = {name: "sub-" + re.sub(r"[^A-Za-z0-9]", "", name) for name in trials["participant"].unique()}
     if len(set(labels.values())) < len(labels):
         raise ChoicelabError("Two participant IDs differ only in - or _, which BIDS does not allow. Rename one.")
     out.mkdir(parents=True, exist_ok=True)
     for task, of_task in trials.groupby("task"):
-        described = {name: text for name, text in columns(str(task)).items() if name not in _PRIVATE}
+        described = {name: text for name, text in columns(tasks[task].row).items() if name not in _PRIVATE}
         described["block"] = "The block's number, counted on across the participant's sessions; 0 for practice."
         sidecar = {_RENAMED.get(name, name): {"Description": text} for name, text in described.items()}
-        _json(out / f"task-{task}_beh.json", {"TaskName": task, "TaskDescription": TASKS[str(task)]} | sidecar)
+        _json(out / f"task-{task}_beh.json", {"TaskName": task, "TaskDescription": tasks[task].title} | sidecar)
         for (name, session, mode), rows in of_task.groupby(["participant", "session", "mode"]):
             table = rows[list(described)].assign(participant=labels[name]).rename(columns=_RENAMED)
-            for times in {"left_clicks", "right_clicks", "swap_times"} & set(table):
+            for times in [name for name in described if kind_of(tasks[task].row, name) == "times"]:
                 table[times] = table[times].map(format_times, na_action="ignore")
             kind = f"_acq-{mode}" if mode in ("pilot", "simulated") else ""
             folder = out / labels[name] / f"ses-{session}" / "beh"
             _tsv(folder / f"{labels[name]}_ses-{session}_task-{task}{kind}_beh.tsv", table)
 
-    ours = {*CanoeRow.model_fields, *ClicksRow.model_fields, "file", "interrupted"}
+    ours = {"file", "interrupted"}.union(*(task.row.model_fields for task in tasks.values()))
     covariates = [name for name in trials if name not in ours]
     people = trials.drop_duplicates("participant")
     _tsv(
@@ -57,10 +60,10 @@ def export_bids(paths: Paths, out: Path, **selection: Any) -> int:
         people[covariates].assign(participant_id=people["participant"].map(labels))[["participant_id", *covariates]],
     )
     _json(out / "participants.json", {name: {"Description": f"{name}, as given by the lab"} for name in covariates})
-    tasks = ", ".join(TASKS[task] for task in trials["task"].unique())
+    titles = ", ".join(task.title for task in tasks.values())
     generator = {"Name": "choicelab", "Version": version("choicelab")}
-    about = {"Name": tasks, "BIDSVersion": "1.10.0", "DatasetType": "raw", "GeneratedBy": [generator]}
+    about = {"Name": titles, "BIDSVersion": "1.10.0", "DatasetType": "raw", "GeneratedBy": [generator]}
     _json(out / "dataset_description.json", about)
-    readme = f"{tasks}.\n\nEach table has a row a trial. The task's JSON file in this folder describes every column.\n"
+    readme = f"{titles}.\n\nEach table has a row a trial. The task's JSON file in this folder describes every column.\n"
     (out / "README").write_text(readme, encoding="utf-8")
     return trials["session_id"].nunique()

@@ -2,24 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.tasks import settings_of_design
+from .format import Format, FormatFinder
 from .participants import add_participants
-from .schema import FORMAT_VERSION, CanoeRow, ClicksRow
-from .session_csv import Columns, read_session
-from .tables import Table, hashes
+from .schema import Row, kind_of
+from .session_csv import Part, read_session
+from .tables import Columns, hashes
 from .writer import sidecar
 
 Paths = str | Path | Iterable[str | Path]
-_TEXT = {"participant", "task", "condition", "mode", "session_id", "design", "steps", "ended_by", "started_at"}
-_TEXT |= {"correct_side", "choice", "gap_before", "cue"}
-_TIMES = ("left_clicks", "right_clicks", "swap_times")
-MOST_CLICKS = 5000
 
 
 def _files(paths: Paths) -> dict[Path, bool]:
@@ -37,54 +32,80 @@ def _files(paths: Paths) -> dict[Path, bool]:
     return {path: named for path, named in found.items() if path.suffix.lower() != ".xlsx"}
 
 
-def _check_stimuli(table: Table, values: Columns) -> None:
-    """Turn click times into arrays, and refuse rows that cannot be what was played."""
-    for row, (task, design) in enumerate(zip(values["task"], values["design"])):
+def _times(text: str | None) -> np.ndarray | None:
+    """NaN stands in for whatever is not a time."""
+    try:
+        return None if text is None else np.array(text[1:-1].split(), dtype=float)
+    except ValueError:
+        return np.array([np.nan])
+
+
+def _frame(row: type[Row], values: Columns) -> pd.DataFrame:
+    """Typed columns as a DataFrame, with lists of times as arrays and the ID as it was typed."""
+    series = {}
+    for name, cells in values.items():
+        kind = kind_of(row, name)
+        if kind == "number":
+            series[name] = np.array(cells, dtype=float if None in cells else None)
+        elif kind == "times":
+            series[name] = pd.Series([_times(text) for text in cells], dtype=object)
+        else:
+            series[name] = pd.Series(cells, dtype="str")
+    series["participant"] = series["participant"].str.removeprefix("sub-")
+    return pd.DataFrame(series)
+
+
+def frame_of_rows(rows: Sequence[Row]) -> pd.DataFrame:
+    """Rows straight from a protocol, as they would be read from their file."""
+    kind, cells = type(rows[0]), [vars(row) for row in rows]
+    trials = _frame(kind, {name: [row[name] for row in cells] for name in kind.model_fields})
+    return trials.assign(file=pd.Series(dtype="str"), interrupted=False)
+
+
+def _checked_frame(part: Part) -> pd.DataFrame:
+    """Refuses rows that cannot be what was played."""
+    task, table, values = part
+    trials, designs = _frame(task.row, values), np.array(values["design"], dtype=object)
+    for name in [name for name in values if kind_of(task.row, name) == "times"]:
+        for row, times in enumerate(trials[name]):
+            if times is not None and len(times) and np.isnan(times[0]):
+                raise table.fault(row, f"{name} holds something that is not a time.")
+    for design in dict.fromkeys(designs):
+        own = np.flatnonzero(designs == design)
         try:
-            settings = settings_of_design(task, design) if design else None
+            settings = task.settings_of_design(design) if design else None
         except ChoicelabError as error:
-            raise table.fault(row, str(error)) from None
-        if task != "clicks":
-            if settings is None:
-                raise table.fault(row, "design is empty. Restore that column from the original file.")
-            if len(values["steps"][row] or "L" * settings.n_steps) != settings.n_steps:
-                raise table.fault(row, f"steps should have {settings.n_steps} letters.")
-            if values["rt"][row] > settings.deadline_s + 0.1 or abs(values["position"][row]) > 2 * settings.flag_px:
-                raise table.fault(row, "rt or position is beyond the task's limits. Was a decimal mark lost?")
-            continue
-        if values["ended_by"][row] == "key" and values["choice"][row] is None:
-            raise table.fault(row, "choice is empty, though a key ended the trial.")
-        for name in _TIMES:
-            if (text := values[name][row]) is not None:
-                try:
-                    times = values[name][row] = np.array(text[1:-1].split(), dtype=float)
-                except ValueError:
-                    raise table.fault(row, f"{name} holds something that is not a time.") from None
-                if len(times) > MOST_CLICKS or times.max(initial=0) > values["duration"][row] + 0.006:
-                    raise table.fault(row, f"{name} has over {MOST_CLICKS} times, or one after the sound's end.")
-
-
-def frame(values: Columns) -> pd.DataFrame:
-    """Typed columns as a DataFrame, with the ID as it was typed."""
-
-    def series(name: str, cells: list[Any]) -> Any:
-        if name in _TEXT or name in _TIMES:
-            return pd.Series(cells, dtype=object if name in _TIMES else "str")
-        return np.array(cells, dtype=float if None in cells else None)
-
-    trials = pd.DataFrame({name: series(name, cells) for name, cells in values.items()})
-    trials["participant"] = trials["participant"].str.removeprefix("sub-")
+            raise table.fault(own[0], str(error)) from None
+        for faulty, why in task.row.impossible(trials if len(own) == len(trials) else trials.iloc[own], settings):
+            if faulty.any():
+                raise table.fault(faulty.idxmax(), why)
     return trials
 
 
-def frame_of_rows(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    """Rows straight from a protocol, as `load` would give them."""
-    kind = ClicksRow if rows[0]["task"] == "clicks" else CanoeRow
-    values: Columns = {name: [row.get(name) for row in rows] for name in kind.model_fields}
-    values["format_version"] = [FORMAT_VERSION] * len(rows)
-    for name in set(_TIMES) & set(values):
-        values[name] = [np.array(text[1:-1].split(), dtype=float) for text in values[name]]
-    return frame(values).assign(interrupted=False)
+def _task_files(about: dict) -> list[dict[str, str]]:
+    return [run["task_file"] for run in about.get("runs", []) if "task_file" in run]
+
+
+def _read(path: Path, find: FormatFinder, notes: list[str]) -> list[pd.DataFrame] | None:
+    about = sidecar(path)
+    made_by = _task_files(about)
+
+    def find_or_name_its_file(name: str) -> Format:
+        try:
+            return find(name)
+        except ChoicelabError as error:
+            hint = f" This session was made by {made_by[-1]['name']}." if made_by else ""
+            raise ChoicelabError(f"{error}{hint}") from None
+
+    parts = read_session(path, find_or_name_its_file)
+    if parts is None:
+        return None
+    for file in {part.task.file for part in parts if part.task.file}:
+        note = f"Some sessions were made by a task file that differs from this {file.path.name}."
+        if any(record["sha256"] != file.sha256 for record in made_by) and note not in notes:
+            notes.append(note)
+    interrupted = about.get("ended", "completed") != "completed"
+    return [_checked_frame(p).assign(file=str(path), line=p.table.lines, interrupted=interrupted) for p in parts]
 
 
 def _once_each(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -121,17 +142,22 @@ def _one_kind(trials: pd.DataFrame, include: Iterable[str], notes: list[str]) ->
     return trials[trials["mode"].isin(wanted)]
 
 
-def load(
-    paths: Paths, *, include: Iterable[str] = (), exclude: Iterable[str] = (), practice: bool = False
+def read_study(
+    paths: Paths,
+    find: FormatFinder,
+    *,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    practice: bool = False,
 ) -> pd.DataFrame:
     """Every session in these files and folders, a row a trial, in order of task, participant, session and trial.
 
-    A participant's blocks are numbered on across sessions, click times are arrays, and the columns of a
+    A participant's blocks are numbered on across sessions, lists of times are arrays, and the columns of a
     participants.tsv or .csv are added. `attrs` holds `notes` on what was left out and the hashes of the `inputs`.
     """
     files, notes, parts, inputs = _files(paths), [], [], {}
     for path, named in files.items():
-        session = None if path.stem.lower() == "participants" else read_session(path)
+        session = None if path.stem.lower() == "participants" else _read(path, find, notes)
         if session is None and path.stem.lower() != "participants":
             if named or path.name.startswith("sub-"):
                 raise ChoicelabError(
@@ -139,10 +165,8 @@ def load(
                     "`choicelab import` first."
                 )
             notes.append(f"{path.name} is not a session file and was passed over.")
-        for table, values in session or []:
-            _check_stimuli(table, values)
-            ended = sidecar(path).get("ended", "completed")
-            parts.append(frame(values).assign(file=str(path), line=table.lines, interrupted=ended != "completed"))
+        if session:
+            parts += session
             inputs |= hashes([path])
     if not parts:
         raise ChoicelabError(f"No trials were found in {', '.join(map(str, files)) or paths}. Check the path.")

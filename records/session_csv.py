@@ -1,14 +1,22 @@
 """Reading one session's CSV, however it was saved."""
 
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from ..stimuli.errors import ChoicelabError
-from .schema import FORMAT_VERSION, row_type
-from .tables import Table, read_table
+from .format import Format, FormatFinder
+from .schema import FORMAT_VERSION, Row
+from .tables import Columns, Table, read_table, records_of
 
 _SIGNATURE = ("participant", "session", "task", "trial", "block", "practice", "mode", "session_id", "format_version")
-Columns = dict[str, list[Any]]
+
+
+class Part(NamedTuple):
+    """One task's rows of a file."""
+
+    task: Format
+    table: Table
+    values: Columns
 
 
 def overflow_of(path: Path) -> Path:
@@ -30,8 +38,8 @@ def _drop_torn_row(table: Table) -> None:
         del table.rows[-1], table.lines[-1]
 
 
-def read_session(path: Path) -> list[tuple[Table, Columns]] | None:
-    """The file's rows, a part for each kind of task in it; None if it is not a session file."""
+def read_session(path: Path, find: FormatFinder) -> list[Part] | None:
+    """The file's rows, a part for each task in it; None if it is not a session file."""
     table = read_table(path, _SIGNATURE)
     if table is None:
         return None
@@ -41,23 +49,33 @@ def read_session(path: Path) -> list[tuple[Table, Columns]] | None:
     for row, stated in enumerate(table.column("format_version") if "format_version" in table.names else []):
         if stated.isdigit() and int(stated) > FORMAT_VERSION:
             raise table.fault(row, f"it has format version {stated}, from a newer choicelab. Upgrade to read it.")
-    kinds, parts = [row_type(task.lower()) for task in table.column("task")], []
-    for kind in dict.fromkeys(kinds):
-        rows, lines = zip(*((row, line) for row, line, k in zip(table.rows, table.lines, kinds) if k is kind))
-        part = Table(path, table.names, list(rows), list(lines), True)
-        parts.append((part, part.checked(kind)))
+    names, parts = [name.lower() for name in table.column("task")], []
+    for name in dict.fromkeys(names):
+        own = [row for row, other in enumerate(names) if other == name]
+        try:
+            task = find(name)
+        except ChoicelabError as error:
+            raise table.fault(own[0], str(error)) from None
+        part = Table(path, table.names, [table.rows[row] for row in own], [table.lines[row] for row in own], True)
+        parts.append(Part(task, part, part.checked(task.row) | {"task": [name] * len(own)}))
     return parts
 
 
-def stored_rows(path: Path) -> list[dict[str, Any]]:
+def stored_rows(path: Path, task: Format) -> list[Row]:
     """A session's finished trials in order, as they were given to the writer."""
-    rows = {}
+
+    def only_ours(name: str) -> Format:
+        if name != task.name:
+            raise ChoicelabError(f"its task is {name!r}, not {task.name!r}. Restore the original file.")
+        return task
+
+    rows: dict[int, Row] = {}
     for file in filter(Path.exists, (path, overflow_of(path))):
-        parts = read_session(file)
+        parts = read_session(file, only_ours)
         if parts is None:
             raise ChoicelabError(f"{file} is not a session file: its row of column names is missing.")
-        for _, values in parts:
-            rows |= {row["trial"]: row for row in (dict(zip(values, cells)) for cells in zip(*values.values()))}
+        for part in parts:
+            rows |= {row.trial: row for row in records_of(task.row, part.values)}
     if missing := set(range(1, len(rows) + 1)) - set(rows):
         raise ChoicelabError(f"{path} lacks trial {min(missing)}, so it has been edited. Restore the original file.")
     return [rows[trial] for trial in sorted(rows)]

@@ -9,19 +9,21 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.text_files import read_text
-from .schema import MOST_TRIALS
+from .schema import MOST_TRIALS, kind_of
 
 LARGEST_TABLE_BYTES = 200_000_000
 MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", "None"})
 _TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0", "vrai": "1", "faux": "0", "yes": "1", "no": "0"}
 _SEARCHED_LINES = 30
 csv.field_size_limit(1_000_000)
+Columns = dict[str, list]
+Checked = TypeVar("Checked", bound=BaseModel)
 
 
 def hashes(paths: Iterable[Path]) -> dict[str, str]:
@@ -49,7 +51,7 @@ class Table:
     def fault(self, row: int, problem: str) -> ChoicelabError:
         return ChoicelabError(f"{self.path}, row {self.lines[row]}: {problem}")
 
-    def checked(self, schema: type[BaseModel]) -> dict[str, list[Any]]:
+    def checked(self, schema: type[BaseModel]) -> Columns:
         """The schema's columns as typed values. An optional column may be absent."""
         values = {}
         for row, cells in enumerate(self.rows):
@@ -61,7 +63,7 @@ class Table:
                     raise ChoicelabError(f"{self.path} has no column {name}. Restore it from the original file.")
                 values[name] = [field.default] * len(self.rows)
                 continue
-            adapter, kind = _adapter(schema, name)
+            adapter, kind = _adapter(schema, name), kind_of(schema, name)
             cells = self.column(name)
             if kind == "number":
                 tidy = [_TRUTH.get(cell.lower()) or cell.replace(",", ".").replace("−", "-") for cell in cells]
@@ -76,20 +78,19 @@ class Table:
                 raise self.fault(row, f"{name} is {cells[row][:40]!r}. {first['msg']}.") from None
         return values
 
+    def records(self, schema: type[Checked]) -> list[Checked]:
+        return records_of(schema, self.checked(schema))
 
-def _leaves(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Literal:
-        return [Literal]
-    return [leaf for inner in get_args(annotation) for leaf in _leaves(inner)] or [annotation]
+
+def records_of(schema: type[Checked], values: Columns) -> list[Checked]:
+    return [schema.model_validate(dict(zip(values, cells))) for cells in zip(*values.values())]
 
 
 @cache
-def _adapter(schema: type[BaseModel], name: str) -> tuple[TypeAdapter, str]:
+def _adapter(schema: type[BaseModel], name: str) -> TypeAdapter:
     field = schema.model_fields[name]
-    leaves = _leaves(field.annotation)
-    kind = "choice" if Literal in leaves else "text" if str in leaves else "number"
-    cells: Any = GenericAlias(list, Annotated[field.annotation, None, *field.metadata])
-    return TypeAdapter(cells, config={"allow_inf_nan": False}), kind
+    cells = GenericAlias(list, Annotated[field.annotation, None, *field.metadata])
+    return TypeAdapter(cells, config={"allow_inf_nan": False})
 
 
 def read_table(path: Path, expected: Collection[str], *, headerless: bool = False) -> Table | None:

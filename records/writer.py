@@ -7,24 +7,26 @@ import os
 import platform
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import filelock
 
 from ..stimuli.errors import ChoicelabError
-from ..stimuli.tasks import TaskSettings
-from .schema import FORMAT_VERSION, columns, row_type
+from ..stimuli.settings import Settings
+from .format import Format
+from .schema import FORMAT_VERSION, TASK_NAME, Row, columns
 from .session_csv import overflow_of, stored_rows
 
 _RESERVE_BYTES = 256_000
-_NAME = re.compile(r"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>a|b|clicks)(_acq-\w+)?_beh\.csv")
+_NAME = re.compile(rf"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>{TASK_NAME})(_acq-\w+)?_beh\.csv")
 
 
 def new_seed() -> int:
@@ -36,6 +38,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
+@cache
 def software() -> dict[str, str]:
     packages = ("choicelab", "psychopy-lib", "psychtoolbox", "numpy", "numba", "pandas", "scipy", "statsmodels")
     return {"python": platform.python_version(), "system": platform.platform()} | {p: version(p) for p in packages}
@@ -55,16 +58,42 @@ class Identity:
         return folder / f"sub-{self.participant}_ses-{self.session}_task-{self.task}{kind}_beh.csv"
 
     @property
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, object]:
         return asdict(self) | {"participant": f"sub-{self.participant}"}
 
 
-def sessions_in(folder: Path) -> dict[Path, dict[str, str]]:
-    """Each session file, with the participant, session and task in its name."""
-    return {path: name.groupdict() for path in sorted(folder.glob("*.csv")) if (name := _NAME.fullmatch(path.name))}
+class SessionName(NamedTuple):
+    participant: str
+    session: int
+    task: str
 
 
-def sidecar(path: Path) -> dict[str, Any]:
+def sessions_in(folder: Path) -> dict[Path, SessionName]:
+    """Each session file of any task, with what its name says."""
+    found = {path: _NAME.fullmatch(path.name) for path in sorted(folder.glob("*.csv"))}
+    return {
+        p: SessionName(name["participant"], int(name["session"]), name["task"]) for p, name in found.items() if name
+    }
+
+
+def check_free(folder: Path, identities: Sequence[Identity]) -> None:
+    """Refuse a new session that would take the place of any file, or whose ID could be mistaken for another's."""
+    taken = {name.participant for name in sessions_in(folder).values()}
+    for identity in identities:
+        ours = identity.participant
+        if others := [name for name in taken if name != ours and name.lower() == ours.lower()]:
+            raise ChoicelabError(
+                f"The ID {ours!r} differs from the existing {others[0]!r} only in letter case. Type it the same way, "
+                "or choose another."
+            )
+        if identity.path(folder).exists():
+            raise ChoicelabError(
+                f"{identity.path(folder)} exists and is never overwritten. Use another participant ID or --session, "
+                "or --resume to carry on with it."
+            )
+
+
+def sidecar(path: Path) -> dict:
     """A session's JSON; empty if it is lost or damaged."""
     with suppress(OSError, ValueError):
         return json.loads(path.with_suffix(".json").read_bytes())
@@ -96,31 +125,19 @@ def _append(path: Path, content: bytes) -> None:
 class SessionFile:
     """Opens a new session or, with `resume`, an existing one, whose finished trials are then in `rows`."""
 
-    def __init__(self, folder: Path, identity: Identity, settings: TaskSettings | None, resume: bool = False) -> None:
-        self.path, self.identity, self.resume = identity.path(folder), identity, resume
-        self.names = list(columns(identity.task))
+    def __init__(
+        self, folder: Path, task: Format, identity: Identity, settings: Settings | None, resume: bool = False
+    ) -> None:
+        self.path, self.task, self.identity, self.resume = identity.path(folder), task, identity, resume
+        self.names = list(columns(task.row))
         self.header = (",".join(self.names) + "\n").encode()
-        self.rows: list[dict[str, Any]] = []
+        self.rows: list[Row] = []
         self.lines: list[bytes] = []
         self.saved, self.stamp = 0, (0, 0)  # the lines in the CSV, and its size and time when we last wrote it
         self.reserve = self.path.with_name(f".{self.path.stem}.reserve")
-        self.about: dict[str, Any] = {"format_version": FORMAT_VERSION, **asdict(identity), "runs": []}
+        self.about: dict = {"format_version": FORMAT_VERSION, **asdict(identity), "runs": []}
         self.about["settings"] = settings and settings.model_dump(exclude_none=True, exclude={"rig"})
         self.lock = filelock.FileLock(self.path.with_name(f".{self.path.stem}.lock"), timeout=0)
-
-    def check_free(self) -> None:
-        for path, other in sessions_in(self.path.parent).items():
-            if path == self.path:
-                raise ChoicelabError(
-                    f"{self.path} exists and is never overwritten. Use another participant ID or --session, or "
-                    "--resume to carry on with it."
-                )
-            ours = self.identity.participant
-            if other["participant"] != ours and other["participant"].lower() == ours.lower():
-                raise ChoicelabError(
-                    f"The ID {ours!r} differs from the existing {other['participant']!r} only in letter case. Type it "
-                    "the same way, or choose another."
-                )
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -130,11 +147,13 @@ class SessionFile:
             raise ChoicelabError(f"Another run is writing {self.path}. Close that one first.") from None
         try:
             if self.resume:
-                self.rows, self.about = stored_rows(self.path), sidecar(self.path) or self.about
+                self.rows, self.about = stored_rows(self.path, self.task), sidecar(self.path) or self.about
                 self.lines = [self._line(row) for row in self.rows]
             else:
-                self.check_free()
+                check_free(self.path.parent, [self.identity])
             self.about["runs"].append({"started_at": now(), "software": software()})
+            if self.task.file:
+                self.about["runs"][-1]["task_file"] = self.task.file.record
             self.note(ended="interrupted")
             self._save()
         except BaseException:
@@ -152,7 +171,7 @@ class SessionFile:
             with suppress(OSError):
                 Path(self.lock.lock_file).unlink()
 
-    def note(self, **facts: Any) -> None:
+    def note(self, **facts: object) -> None:
         """Record facts about this run in the JSON file."""
         self.about["runs"][-1].update(facts)
         self.about["ended"] = self.about["runs"][-1]["ended"]
@@ -160,10 +179,9 @@ class SessionFile:
         with suppress(PermissionError):
             replace_file(self.path.with_suffix(".json"), json.dumps(self.about, indent=1).encode())
 
-    def _line(self, row: Mapping[str, Any]) -> bytes:
-        valid = row_type(self.identity.task).model_validate(row).__dict__
+    def _line(self, row: Row) -> bytes:
         text = io.StringIO()
-        cells = (valid[name] for name in self.names)
+        cells = map(vars(row).get, self.names)
         csv.writer(text, lineterminator="\n").writerow(round(c, 7) if isinstance(c, float) else c for c in cells)
         return text.getvalue().encode()
 
@@ -190,7 +208,7 @@ class SessionFile:
         """Set disk space aside, so that the trial that finds the disk full can still be saved."""
         replace_file(self.reserve, os.urandom(_RESERVE_BYTES))
 
-    def append(self, *rows: Mapping[str, Any]) -> None:
+    def append(self, *rows: Row) -> None:
         self.lines += [self._line(row) for row in rows]
         try:
             self._save()
@@ -205,9 +223,9 @@ class SessionFile:
 
 
 def write_session(
-    folder: Path, identity: Identity, settings: TaskSettings | None, rows: Iterable[Mapping[str, Any]], **facts: Any
+    folder: Path, task: Format, identity: Identity, settings: Settings | None, rows: Iterable[Row], **facts: object
 ) -> Path:
-    with SessionFile(folder, identity, settings) as file:
+    with SessionFile(folder, task, identity, settings) as file:
         file.append(*rows)
         file.note(ended="completed", **facts)
     return file.path

@@ -1,21 +1,26 @@
 """The dynamic clicks task's settings, click trains and waveforms."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from .settings import Section, Settings, Text, Texts
+from .fixed_blocks import FixedBlockSettings, FixedBlockTexts
+from .section import Section
+from .settings import Text
 
 HIGHEST_RATE_HZ = 200
 LONGEST_SOUND_S = 10
 Hazard = Annotated[float, Field(ge=0, le=100)]
+Rate = TypeVar("Rate", float, np.ndarray)
+Times = Sequence[float] | np.ndarray
 
 
-def snr(rate_high: Any, rate_low: Any) -> Any:
+def snr(rate_high: Rate, rate_low: Rate) -> Rate:
     """S = (λ_high − λ_low)/√(λ_high + λ_low)"""
     return (rate_high - rate_low) / np.sqrt(rate_high + rate_low)
 
@@ -36,7 +41,7 @@ class Condition(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_snr(cls, values: Any) -> Any:
+    def _from_snr(cls, values: object) -> object:
         if not isinstance(values, dict) or not {"snr", "kappa"} & set(values):
             return values
         rest = dict(values)
@@ -52,7 +57,7 @@ class Condition(Section):
         return self
 
 
-class ClicksTexts(Texts):
+class ClicksTexts(FixedBlockTexts):
     volume: Text = (
         "Put on the headphones.\n\nPress {right} for louder and {left} for quieter, until the clicks are clear and "
         "comfortable."
@@ -67,20 +72,17 @@ class ClicksTexts(Texts):
         "moment.\n\nWhich side was faster at the very end?\n\nWait until the cross turns into a circle. Then press "
         "{left} for left or {right} for right."
     )
-    correct: Text = "Correct"
-    wrong: Text = "Wrong"
     too_early: Text = "Too early: wait for the circle"
-    rest: Text = "Block {block} of {blocks} is done.\n\nCorrect so far: {total}\n\nRest for as long as you like."
-    goodbye: Text = "That was the last trial. Thank you!\n\nCorrect answers: {total}\nYou have earned {payment}."
 
 
-class ClicksSettings(Settings):
-    INCIDENTAL: ClassVar[set[str]] = Settings.INCIDENTAL | {"trials_per_block", "ear_checks"}
-    PILOT: ClassVar[dict[str, Any]] = {"blocks": 2, "trials_per_block": 10, "practice_trials": 3}
+class ClicksSettings(FixedBlockSettings):
+    INCIDENTAL: ClassVar[set[str]] = FixedBlockSettings.INCIDENTAL | {"ear_checks"}
+    ORDER: ClassVar[tuple[str, ...]] = (
+        *("trials_per_block", "ear_checks", "conditions", "hazard_rates", "min_duration_s", "max_duration_s"),
+        *("start_click", "click_s", "lowest_tone_hz", "fixation_s", "deadline_s", "feedback_s", "blank_s"),
+    )
 
-    task: Literal["clicks"] = "clicks"  # pyright: ignore[reportIncompatibleVariableOverride]
-    blocks: int = Field(default=10, ge=1, le=1000)
-    trials_per_block: int = Field(default=60, ge=1, le=10_000)
+    task: str = "clicks"
     practice_trials: int = Field(default=12, ge=0, le=200)
     """They go from easy to as hard as the task."""
     ear_checks: int = Field(default=6, ge=0, le=50)
@@ -101,8 +103,6 @@ class ClicksSettings(Settings):
     fixation_s: float = Field(default=0.6, ge=0.3, le=60)
     deadline_s: float = Field(default=2.0, gt=0, le=60)
     """Counted from the sound's end."""
-    feedback_s: float = Field(default=0.6, ge=0.05, le=60)
-    blank_s: float = Field(default=0.4, ge=0, le=60)
     text: ClicksTexts = ClicksTexts()
 
     @model_validator(mode="after")
@@ -114,7 +114,9 @@ class ClicksSettings(Settings):
         return self
 
 
-def draw_clicks(rng: Any, rate_high: float, rate_low: float, hazard_rate: float, duration: float) -> tuple[Any, ...]:
+def draw_clicks(
+    rng: np.random.Generator, rate_high: float, rate_low: float, hazard_rate: float, duration: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Click times, their sides (right is 1, left −1), swap times, and the fast side at the end.
 
     Both ears together click at a steady rate, and each click goes to the fast side with a fixed probability.
@@ -165,7 +167,9 @@ def click(click_s: float, lowest_tone_hz: float, sample_rate: int) -> np.ndarray
     return wave / np.abs(wave).max()
 
 
-def waveform(settings: ClicksSettings, ears: tuple[Any, Any], duration: float, rate: int, volume: float) -> np.ndarray:
+def waveform(
+    settings: ClicksSettings, ears: tuple[Times, Times], duration: float, rate: int, volume: float
+) -> np.ndarray:
     """Samples × (left, right). Overlapping clicks add; a volume of 1 leaves room for four to coincide."""
     one = click(settings.click_s, settings.lowest_tone_hz, rate) * volume / 4
     sound = np.zeros((round(duration * rate) + len(one), 2), np.float32)

@@ -27,10 +27,12 @@ class Stimulus(Protocol):
 class Response:
     """`Response("left", 0.8)` is a key after 0.8 s, and `Response()` no key at all.
 
-    An `anticipated` key was already down at onset. `measured` holds further columns of the trial's row.
+    An `anticipated` key was already down at onset. `shown_s` is the moment of the stimulus that was on screen at the
+    key, where that is known to lag behind `rt`. `measured` holds further columns of the trial's row.
     """
 
     side: Side | None = None
     rt: float = math.inf
     anticipated: bool = False
+    shown_s: float | None = None
     measured: Mapping[str, object] = field(default_factory=dict)

@@ -55,11 +55,12 @@ def published():
 @pytest.fixture(scope="session")
 def canoe_data(published, tmp_path_factory):
     from choicelab.analysis import load
-    from choicelab.records.importers import import_files
+    from choicelab.analysis.catalogue import find_task
+    from choicelab.records.importing import import_files
 
     folder = tmp_path_factory.mktemp("published")
-    for task in "ab":
-        import_files(task, [published / "canoe" / f"Canoe_{task.upper()}.csv"], folder / task)
+    for task in map(find_task, "ab"):
+        import_files(task, task.importer, [published / "canoe" / f"Canoe_{task.name.upper()}.csv"], folder / task.name)
     return folder, load(folder)
 
 

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from choicelab.analysis import negative_log_likelihood
 from choicelab.analysis.canoe_problem import history_of
+from choicelab.analysis.lookup import load_settings
 from choicelab.analysis.simulation import simulated_trials
 from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.history import History, Paths
-from choicelab.stimuli.tasks import load_settings
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats

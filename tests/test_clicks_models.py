@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import fit, load, parameters
+from choicelab.analysis.lookup import load_settings
 from choicelab.analysis.recovery import simulate_study
 from choicelab.models.clicks.observers import OBSERVERS, choice_probability
-from choicelab.stimuli.tasks import load_settings
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm

@@ -8,10 +8,10 @@ from pathlib import Path
 import lab
 import pandas as pd
 import pytest
-from choicelab.stimuli.tasks import load_settings
+from choicelab.analysis.lookup import load_settings
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["stimuli", "models", "records", "experiments", "analysis", "cli"]
+LAYERS = ["stimuli", "models", "records", "experiments", "analysis", "tasks", "cli"]
 
 
 def test_imports_point_one_way_and_only_the_rig_imports_psychopy():

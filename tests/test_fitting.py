@@ -9,15 +9,14 @@ import pytest
 from choicelab.analysis import compare, exceedance, fit, load, negative_log_likelihood
 from choicelab.analysis.bootstrap import shape_tests
 from choicelab.analysis.canoe_problem import history_of
+from choicelab.analysis.lookup import find_models, load_settings
 from choicelab.analysis.options import Options
 from choicelab.analysis.problem import Problem
 from choicelab.analysis.recovery import confusion, simulate_study
 from choicelab.analysis.regressions import regress
 from choicelab.analysis.work import cluster
 from choicelab.models.canoe import MODELS
-from choicelab.models.catalogue import find_models
 from choicelab.stimuli.errors import ChoicelabError
-from choicelab.stimuli.tasks import load_settings
 
 REFERENCE = Path(__file__).parent / "reference"
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"

@@ -8,16 +8,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from choicelab.analysis import fit, load
-from choicelab.analysis.simulation import playable
-from choicelab.experiments.agents import play
-from choicelab.models.catalogue import find_model
+from choicelab.analysis.catalogue import built_in_tasks, find_task
+from choicelab.experiments.agents import Person, play
 from choicelab.records import writer
+from choicelab.records.format import column_dictionary
 from choicelab.records.reader import frame_of_rows
-from choicelab.records.schema import column_dictionary, participant_id
+from choicelab.records.schema import participant_id
 from choicelab.records.session_csv import stored_rows
 from choicelab.records.writer import Identity, SessionFile, write_session
 from choicelab.stimuli.errors import ChoicelabError
-from choicelab.stimuli.tasks import load_settings
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,9 +25,9 @@ VERSION_1 = Path(__file__).parent / "format_1"
 
 def played(task="a", name="007", seed=1, session=1, mode="real", **changes):
     short = {"blocks": 2, "practice_trials": 2} | ({"trials_per_block": 5} if task == "clicks" else {})
-    settings, identity = load_settings(task).changed(**short | changes), Identity(name, task, session, mode, seed)
-    model = find_model(task, "linear" if task == "clicks" else "constant")
-    return identity, settings, play(settings, model, playable(model, {}), identity)
+    task, identity = find_task(task), Identity(name, task, session, mode, seed)
+    settings, model = task.load_settings().changed(**short | changes), task.models[0]
+    return task, identity, settings, play(task, settings, Person(identity, model, model.playable({})))
 
 
 def same(a, b):
@@ -42,7 +41,7 @@ def same(a, b):
 def test_a_session_survives_writing_and_reading(tmp_path_factory, task, name, seed):
     session = played(task, name, seed)
     trials = load(write_session(tmp_path_factory.mktemp("data"), *session), practice=True)
-    same(trials, frame_of_rows(session[2]))
+    same(trials, frame_of_rows(session[3]))
     assert set(trials["participant"]) == {name}
 
 
@@ -109,10 +108,10 @@ def test_a_bad_cell_is_named(tmp_path, column, value, message):
 
 def test_a_line_torn_anywhere_loses_only_itself(tmp_path):
     path = write_session(tmp_path, *played("clicks"))
-    whole, rows = path.read_bytes(), stored_rows(path)
+    whole, rows = path.read_bytes(), stored_rows(path, find_task("clicks"))
     for cut in range(whole.rindex(b"\n", 0, -1) + 1, len(whole) - 2, 7):
         path.write_bytes(whole[:cut] + b"\0" * (cut % 2 * 20))
-        assert stored_rows(path) == rows[:-1]
+        assert stored_rows(path, find_task("clicks")) == rows[:-1]
 
 
 def test_a_study_is_one_sequence_counted_once(tmp_path):
@@ -147,19 +146,19 @@ def test_unsafe_ids_are_refused(name):
 
 
 def test_nothing_is_overwritten_or_written_twice(tmp_path):
-    identity, settings, rows = played(name="Ab")
-    with SessionFile(tmp_path, identity, settings), pytest.raises(ChoicelabError, match="Another run"):
-        SessionFile(tmp_path, identity, settings, resume=True).__enter__()
+    task, identity, settings, rows = played(name="Ab")
+    with SessionFile(tmp_path, task, identity, settings), pytest.raises(ChoicelabError, match="Another run"):
+        SessionFile(tmp_path, task, identity, settings, resume=True).__enter__()
     with pytest.raises(ChoicelabError, match="never overwritten"):
-        write_session(tmp_path, identity, settings, rows)
+        write_session(tmp_path, task, identity, settings, rows)
     with pytest.raises(ChoicelabError, match="letter case"):
         write_session(tmp_path, *played(name="aB"))
 
 
 def test_a_file_held_or_resaved_by_excel_loses_nothing(tmp_path, monkeypatch):
-    identity, settings, rows = played()
+    task, identity, settings, rows = played()
     append = writer._append
-    with SessionFile(tmp_path, identity, settings) as file:
+    with SessionFile(tmp_path, task, identity, settings) as file:
         file.append(*rows[:4])
 
         def held(path, content):  # what Windows does while Excel has the file
@@ -169,7 +168,9 @@ def test_a_file_held_or_resaved_by_excel_loses_nothing(tmp_path, monkeypatch):
 
         monkeypatch.setattr(writer, "_append", held)
         file.append(rows[4])
-        assert len(cells(file.path)) == 4 and len(stored_rows(file.path)) == len(load(tmp_path, practice=True)) == 5
+        assert (
+            len(cells(file.path)) == 4 and len(stored_rows(file.path, task)) == len(load(tmp_path, practice=True)) == 5
+        )
         monkeypatch.setattr(writer, "_append", append)
         file.path.write_bytes(SAVED["German Excel"](cells(file.path)))
         file.append(*rows[5:])
@@ -177,7 +178,9 @@ def test_a_file_held_or_resaved_by_excel_loses_nothing(tmp_path, monkeypatch):
 
 
 def test_the_column_dictionary_is_current():
-    assert (Path(__file__).parents[1] / "data/README.md").read_text(encoding="utf-8") == column_dictionary()
+    assert (Path(__file__).parents[1] / "data/README.md").read_text(encoding="utf-8") == column_dictionary(
+        built_in_tasks()
+    )
 
 
 def test_import_works_out_times_and_refuses_faults_whole(command, tmp_path):

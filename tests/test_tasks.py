@@ -3,21 +3,28 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+from choicelab.analysis.catalogue import find_task
+from choicelab.analysis.lookup import load_settings, settings_of_design
 from choicelab.analysis.recovery import simulate_study
-from choicelab.experiments.protocols import Response, protocol_for
 from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.optimal import Economy, detection, weibull
 from choicelab.models.clicks.optimal import Bank, snr_at
 from choicelab.records.writer import Identity
 from choicelab.stimuli.clicks import snr, waveform
-from choicelab.stimuli.tasks import load_settings, settings_of_design
+from choicelab.stimuli.trial import Response
 
 
 def answered(task, response, name="1", rows=(), **changes):
-    protocol = protocol_for(load_settings(task).changed(**changes), Identity(name, task, seed=3, session_id="id"), rows)
+    protocol = find_task(task).start(
+        load_settings(task).changed(**changes), Identity(name, task, seed=3, session_id="id"), rows
+    )
     while plan := protocol.next_trial():
         protocol.score(plan, response)
     return protocol.rows
+
+
+def table(rows):
+    return pd.DataFrame(map(vars, rows))
 
 
 @pytest.mark.parametrize("task", ["a", "b", "clicks"])
@@ -48,7 +55,7 @@ def test_bad_settings_are_refused_by_name_before_a_window_opens(command, tmp_pat
 
 
 def test_canoe_rules():
-    rows = pd.DataFrame(answered("a", Response("left", 1.3)))
+    rows = table(answered("a", Response("left", 1.3)))
     task = rows[rows["practice"] == 0]
     stake, wrong = np.where(task["condition"] == "easy", 20, 1), task["correct_side"] != "left"
     assert list(task["coins"]) == list(np.where(wrong, -stake, stake)) and list(task["total"]) == list(
@@ -66,7 +73,7 @@ def test_canoe_rules():
 
 
 def test_stimuli_do_not_depend_on_answers_and_cues_are_counterbalanced():
-    quick, idle = pd.DataFrame(answered("a", Response("left", 0.3))), pd.DataFrame(answered("a", Response(), name="2"))
+    quick, idle = table(answered("a", Response("left", 0.3))), table(answered("a", Response(), name="2"))
     assert list(quick["steps"][: len(idle)]) == list(idle["steps"])
     assert (quick["cue"][: len(idle)] != idle["cue"]).all()
     flags, timeouts = idle.query("ended_by == 'flag'"), idle.query("ended_by == 'timeout'")

@@ -10,12 +10,13 @@ import lab
 import numpy as np
 import pytest
 from choicelab.analysis import load
-from choicelab.experiments.protocols import Response, protocol_for
+from choicelab.analysis.catalogue import find_task
 from choicelab.experiments.session import stored_session
 from choicelab.records.session_csv import stored_rows
-from choicelab.stimuli.tasks import load_settings
+from choicelab.stimuli.trial import Response
 from lab import BRISK_CANOE, FEEDBACK, FIXATION, STIMULUS
 
+B = find_task("b")
 REAL = ["--participant", "007", "--force"]
 ENDLESS = BRISK_CANOE | {"blocks": 1, "block_s": 600}
 
@@ -107,14 +108,14 @@ def test_every_kind_of_interruption_resumes_the_same_session(screen, tmp_path):
             live.marker(FIXATION)
             end(live)
             assert "Traceback" not in live.finish(None)
-        assert len(stored_rows(live.file)) == 2 * (number + 1)
-    rows = stored_rows(live.file)
-    assert [row["gap_before"] for row in rows] == ["break", None, "resume", None, "resume", None]
-    identity, settings = stored_session(live.file, load_settings("b"))
-    unbroken = protocol_for(settings, identity)
+        assert len(stored_rows(live.file, B)) == 2 * (number + 1)
+    rows = stored_rows(live.file, B)
+    assert [row.gap_before for row in rows] == ["break", None, "resume", None, "resume", None]
+    identity, settings = stored_session(live.file, B, B.load_settings())
+    unbroken = B.start(settings, identity)
     for row in rows:
-        again = unbroken.score(unbroken.next_trial(), Response(row["choice"], row["rt"]))
-        assert all(again[name] == row[name] for name in ("steps", "block_time", "total", "design"))
+        again = unbroken.score(unbroken.next_trial(), Response(row.choice, row.rt))
+        assert all(getattr(again, name) == getattr(row, name) for name in ("steps", "block_time", "total", "design"))
     assert settings.coins_easy == 7 and [run.get("stopped_by") for run in live.about["runs"]] == [
         None,
         "Ctrl-C",
@@ -169,7 +170,7 @@ def test_a_full_disk_ends_the_session_with_every_trial_saved(screen, root, tmp_p
         finished = 1 + len(lab.answer_canoe(live, [0.05]))
         message = live.finish()
     assert f"{finished} of {finished} finished trials are saved" in message
-    assert len(stored_rows(next(tmp_path.glob("*.csv")))) == finished
+    assert len(stored_rows(next(tmp_path.glob("*.csv")), B)) == finished
 
 
 def test_markers_reach_a_real_lsl_inlet(screen, root, tmp_path):

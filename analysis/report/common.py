@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...models.catalogue import find_models
+from ...analysis.lookup import find_models
 from ..comparison import best_fits, compare
 from ..fitting import parameters
 from ..options import Options, fixed_for, problem_of, units_of

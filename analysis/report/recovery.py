@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.catalogue import find_models
-from ...stimuli.tasks import TASKS
+from ...analysis.catalogue import find_task
+from ...analysis.lookup import find_models
 from ..options import Options
 from ..page import Page
 from ..recovery import (
@@ -55,7 +55,7 @@ def recover(
     for name, content in {"confusion": counts.reset_index(), "recovery": table, "estimates": pairs}.items():
         write_table(out / f"{name}.csv", content)
 
-    page = Page(f"Recovery study: {TASKS[settings.task]}", out)
+    page = Page(f"Recovery study: {find_task(settings.task).title}", out)
     source = "a study's own fits" if study else "their typical ranges"
     page.findings.append(
         f"{count} people of each model were simulated with parameters from {source}, and fitted by the "

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ...analysis.lookup import load, load_settings
+from ...experiments.canoe_task.importing import read_published
 from ...models.canoe import MODELS
 from ...models.canoe.optimal import Economy, detection, weibull
-from ...records.importers import import_files
-from ...records.reader import load
+from ...records.importing import import_files
 from ...stimuli.canoe import CanoeTrial
 from ...stimuli.errors import ChoicelabError
-from ...stimuli.tasks import load_settings
 from ..canoe_behaviour import by_start, reached_optimum
 from ..canoe_problem import history_of
+from ..catalogue import find_task
 from ..comparison import compare, scores
 from ..fitting import fit, in_order
 from ..page import band, binned
@@ -230,7 +231,7 @@ def reproduce(folder: Path, out: Path, quick: bool, seed: int) -> Path:
     page, studies = Ledger("Khodadadi, Fakhari and Busemeyer (2017), redone", out), {}
     for task, path in published_files(folder).items():
         with tempfile.TemporaryDirectory() as sessions:
-            import_files(task, [path], Path(sessions))
+            import_files(find_task(task), read_published, [path], Path(sessions))
             studies[task] = in_order(load(sessions))
     page.findings += [
         "The published files hold no canoe paths, so difficulty-detection cannot be fitted: Figure 20 and its "

@@ -1,19 +1,22 @@
 """Whether this computer can give right data. Each check has a status, what was measured, and the fix."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
 import numpy as np
 
+from ...records.writer import Identity
 from ...stimuli.errors import ChoicelabError
-from ...stimuli.settings import Rig
-from ...stimuli.tasks import load_settings
-from .devices import open_stage
-
-if TYPE_CHECKING:
-    from .stage import Stage
+from ...stimuli.rig import Rig
+from ...stimuli.settings import Settings
+from ...stimuli.trial import Stimulus
+from ..experiment import Experiment
+from .clock import now
+from .speaker import Speaker, from_audio_clock, open_recorder
+from .stage import Stage, StoppedError
 
 _KEY_WAIT_S = 15
 
@@ -26,18 +29,20 @@ class Check:
     fix: str = ""
 
 
-def _graded(name: str, value: Any, warn: float, fail: float, message: str, fix: str) -> Check:
+def _graded(name: str, value: float, warn: float, fail: float, message: str, fix: str) -> Check:
     status = "fail" if value > fail else "warn" if value > warn else "pass"
     return Check(name, status, message, "" if status == "pass" else fix)
 
 
-def _display(stage: "Stage", seconds: float) -> Iterator[Check]:
-    display = stage.display
-    flips = [display.frame(stage.busiest) for _ in range(round(seconds / display.period) + 5)]
+def _display(stage: Stage, stimulus: Stimulus, seconds: float) -> Iterator[Check]:
+    """Under the load of drawing this stimulus."""
+    display, count = stage.display, round(seconds / stage.display.period) + 5
+    stage.prepare(stimulus)
+    moments = np.arange(count) * display.period % stage.settings.deadline_s
+    flips = [display.frame(partial(stage.draw, stimulus, t)) for t in moments.tolist()]
     intervals = np.diff(flips[5:])
     rate, jitter, dropped = 1 / np.median(intervals), intervals.std() * 1000, (intervals > 1.5 * display.period).mean()
-    # Only the go cue of the clicks task depends on the display, and its flip is recorded.
-    fatal = 1 if stage.settings.task != "clicks" else np.inf
+    fatal = 1 if stage.timed_by_display else np.inf
     message = f"Flips {'wait' if display.synchronised else 'do not wait'} for the refresh."
     fix = "Turn on vertical sync in the graphics driver, and do not use a remote or virtual display."
     yield _graded("Synchronised flips", not display.synchronised, 0, 0.5 * fatal, message, fix)
@@ -48,17 +53,16 @@ def _display(stage: "Stage", seconds: float) -> Iterator[Check]:
     yield _graded("Dropped frames", dropped, 0.01, 0.1 * fatal, f"{dropped:.1%} of {len(intervals)} frames.", fix)
 
 
-def _audio(stage: Any, sounds: int) -> Iterator[Check]:
-    from .display import now
-
-    speaker, errors, broken = stage.speaker, [], 0
+def _audio(speaker: Speaker, sounds: int, idle: Callable[[], object]) -> Iterator[Check]:
+    errors, broken = [], 0
     message = f"{speaker.name!r}, {speaker.rate} Hz, stereo."
     yield _graded("Audio device", 1 / speaker.rate, 1 / 44_100, 1 / 32_000, message, "Set the device to 48,000 Hz.")
     for _ in range(sounds):
         due = now() + 0.25
-        stage.sound([], [], 0.05, due)
-        stage.finish_sound(lambda: None)
-        errors.append(abs(speaker.onset() - due) * 1000)
+        speaker.play(np.zeros((speaker.rate // 20, 2), np.float32), due)
+        while not speaker.done():
+            idle()
+        errors.append(abs(speaker.began() - due) * 1000)
         broken += speaker.broke_up()
     fix = "Close other programs that use sound, and use a wired device."
     message = f"Onsets are off by {np.median(errors):.2f} ms (median) and {max(errors):.2f} ms (worst)."
@@ -66,25 +70,26 @@ def _audio(stage: Any, sounds: int) -> Iterator[Check]:
     yield _graded("Audio dropouts", broken / sounds, 0, 0.5, f"{broken} of {sounds} sounds broke up.", fix)
 
 
-def _loopback(stage: Any, name: str) -> Iterator[Check]:
-    """Record a click in the left ear and, 0.2 s later, one in the right."""
-    from .display import now
-    from .speaker import from_audio_clock, open_recorder
-
-    rate = stage.speaker.rate
+def _loopback(speaker: Speaker, name: str) -> Iterator[Check]:
+    """Record a 3 ms pip in the left ear and, 0.2 s later, one in the right."""
+    rate = speaker.rate
+    pip, sound = (
+        np.sin(2 * np.pi * 4000 * np.arange(round(0.003 * rate)) / rate) / 4,
+        np.zeros((rate // 3, 2), np.float32),
+    )
+    sound[: len(pip), 0] = sound[rate // 5 : rate // 5 + len(pip), 1] = pip
     with closing(open_recorder(name, rate)) as recorder:
         recorder.get_audio_data(5)
         recorder.start(0, 0, 1)
-        stage.volume = 1
-        stage.sound([0], [0.2], 0.3, now() + 0.7)
-        stage.hold(lambda: None, now() + 1.8)
+        speaker.play(sound, now() + 0.7)
+        time.sleep(1.8)
         heard, _, _, began = recorder.get_audio_data()
     level = np.abs(np.asarray(heard).reshape(-1, 2))
     if level.max(axis=0, initial=0).min() < 0.005:
         yield Check("Loopback", "fail", "A channel of the input was silent.", "Connect the output to it in stereo.")
         return
     left, right = (level > level.max(axis=0) / 4).argmax(axis=0) / rate
-    latency = (from_audio_clock(began) + min(left, right) - stage.speaker.onset()) * 1000
+    latency = (from_audio_clock(began) + min(left, right) - speaker.began()) * 1000
     fix = "Response times are longer by this much. Use a wired device without sound effects."
     yield _graded("Audio latency", abs(latency), 10, 50, f"{latency:.1f} ms from the reported onset to the input.", fix)
     order = "in order" if right - left > 0.1 else "swapped" if left - right > 0.1 else "mixed into mono"
@@ -92,9 +97,7 @@ def _loopback(stage: Any, name: str) -> Iterator[Check]:
     yield _graded("Channel order", order != "in order", 0, 0, f"Left and right are {order}.", fix)
 
 
-def _keys(stage: "Stage") -> Iterator[Check]:
-    from .display import now
-
+def _keys(stage: Stage) -> Iterator[Check]:
     for role in ("left", "right", "continue"):
         wanted, since, press = getattr(stage.rig, f"{role}_key"), now(), None
         while not press and now() < since + _KEY_WAIT_S:
@@ -112,24 +115,30 @@ def _keys(stage: "Stage") -> Iterator[Check]:
     yield _graded("Keyboard timing", not stage.keys.trustworthy, 0, 0, message, "Do not use a remote display.")
 
 
-def quick_checks(stage: "Stage") -> list[Check]:
-    return [*_display(stage, 1), *(_audio(stage, 3) if stage.settings.task == "clicks" else [])]
+def _sample(task: Experiment, settings: Settings) -> Stimulus:
+    return task.start(settings, Identity("check", task.name)).draw(np.random.default_rng(0), 1)
 
 
-def full_checks(settings: Any, rig: Rig, loopback: str | None) -> Iterator[Check]:
-    """The canoe's drawing load and the clicks task's sound, under `settings` where they are that task's."""
-    canoe = load_settings("a") if settings.task == "clicks" else settings
-    with open_stage(canoe, rig, windowed=False) as stage:
-        from .display import Stopped
+def quick_checks(task: Experiment, stage: Stage) -> list[Check]:
+    checks = list(_display(stage, _sample(task, stage.settings), 1))
+    if stage.devices.speaker:
+        checks += _audio(stage.devices.speaker, 3, partial(stage.frame, lambda: None))
+    return checks
 
-        yield from _display(stage, 5)
-        with suppress(Stopped):
+
+def full_checks(task: Experiment, settings: Settings, rig: Rig, loopback: str | None) -> Iterator[Check]:
+    """The display and keys under this task, and the sound whether or not the task needs it."""
+    with task.screens.open(settings, rig, windowed=False) as stage:
+        yield from _display(stage, _sample(task, settings), 5)
+        with suppress(StoppedError):
             yield from _keys(stage)
     try:
-        with open_stage(settings if settings.task == "clicks" else load_settings("clicks"), rig, True) as stage:
-            yield from _audio(stage, 12)
+        with closing(Speaker(rig.speaker)) as speaker:
+            yield from _audio(speaker, 12, partial(time.sleep, 0.01))
             if loopback is not None:
-                yield from _loopback(stage, loopback)
+                yield from _loopback(speaker, loopback)
     except ChoicelabError as error:
-        needed = settings.task == "clicks" or loopback is not None
-        yield Check("Audio", "fail" if needed else "warn", str(error), "Only the clicks task needs sound.")
+        if task.screens.uses_sound or loopback is not None:
+            yield Check("Audio", "fail", str(error))
+        else:
+            yield Check("Audio", "warn", str(error), f"Task {task.name} needs no sound.")

@@ -1,14 +1,29 @@
-"""One context manager owns the devices and always releases them."""
+"""One context manager owns the devices and always releases them. PsychoPy is imported only when they are opened."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ...stimuli.errors import ChoicelabError
-from ...stimuli.settings import Rig
+from ...stimuli.rig import Rig
+from .markers import Markers
+from .presses import Keys
+from .speaker import Speaker
+
+if TYPE_CHECKING:
+    from .display import Display
+
+
+@dataclass(frozen=True)
+class Devices:
+    rig: Rig
+    display: "Display"
+    keys: Keys
+    markers: Markers
+    speaker: Speaker | None
 
 
 def has_display() -> bool:
@@ -16,25 +31,18 @@ def has_display() -> bool:
 
 
 @contextmanager
-def open_stage(settings: Any, rig: Rig, windowed: bool, agent: Any = None) -> Iterator[Any]:
+def open_devices(rig: Rig, *, windowed: bool, half_width_px: float, font: str, sound: bool) -> Iterator[Devices]:
     if not has_display():
         raise ChoicelabError("There is no display to open a window on. Run this from the computer's own desktop.")
     try:
         from .display import Display
     except Exception as error:
         raise ChoicelabError(f"PsychoPy cannot use this display ({error}). See the README's Install.") from error
-    from .canoe_stage import CanoeStage
-    from .clicks_stage import ClicksStage
     from .keys import open_keys
-    from .markers import Markers
-    from .speaker import Speaker
 
     with ExitStack() as stack:
-        speaker = stack.enter_context(closing(Speaker(rig.speaker))) if settings.task == "clicks" else None
+        speaker = stack.enter_context(closing(Speaker(rig.speaker))) if sound else None
         markers = stack.enter_context(closing(Markers(rig)))
-        half_width = max(getattr(settings, "flag_px", 0) + 90, 500)
-        display = stack.enter_context(closing(Display(rig, windowed, half_width, settings.text.font)))
-        devices = settings, rig, display, stack.enter_context(closing(open_keys(rig.keyboard, display))), markers, agent
-        # A full collection of everything imported so far takes several frames.
-        gc.freeze()
-        yield ClicksStage(speaker, *devices) if speaker else CanoeStage(*devices)
+        display = stack.enter_context(closing(Display(rig, windowed, half_width_px, font)))
+        keys = stack.enter_context(closing(open_keys(rig.keyboard, display)))
+        yield Devices(rig, display, keys, markers, speaker)

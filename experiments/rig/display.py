@@ -1,28 +1,21 @@
-"""The window and its clock. All times are `time.perf_counter` seconds, which no change of the system clock moves."""
+"""The window. Lengths are in task pixels, which are scaled to fit the screen."""
 
 import math
 import statistics
 import time
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 from psychopy import logging, visual
 
 from ...stimuli import artwork
-from ...stimuli.errors import ChoicelabError
-from ...stimuli.settings import Rig
+from ...stimuli.rig import Rig
+from .clock import now
 
-Draw = Callable[[], Any]
-now = time.perf_counter
 _WINDOW = (1100, 720)
 _HEIGHT_PX = 720
 _CLOCK_STEP_S = 0.02
 _STALL_S = 0.25
-
-
-class Stopped(ChoicelabError):
-    """The experimenter ended the session."""
 
 
 def from_psychopy(t: float) -> float:
@@ -49,7 +42,7 @@ class Display:
         # Height units are the same on a Retina screen, where `pix` and `size` disagree.
         self.unit = min(1 / _HEIGHT_PX, width / height / (2 * half_width_px))
         self.pixel_scale, self.font = self.unit * height, font
-        self.labels: dict[tuple[float, float, float], Any] = {}
+        self.labels: dict[tuple[float, float, float], visual.TextStim] = {}
         self.stop_reason: str | None = None
         self.focused, self.lit = True, False
         self.window.winHandle.push_handlers(
@@ -118,7 +111,7 @@ class Display:
     def next_flip(self) -> float:
         return self.flipped + self.period * max(1, math.ceil((now() - self.flipped) / self.period))
 
-    def frame(self, draw: Draw, *, timed: bool = False) -> float:
+    def frame(self, draw: Callable[[], object], *, timed: bool = False) -> float:
         """Show one frame and return when it appeared. A `timed` one counts the frames missed before it."""
         due = self.next_flip()
         draw()
@@ -137,7 +130,3 @@ class Display:
         self.flipped = shown if self.synchronised or shown - due > self.period / 2 else due
         self.clock_offset = offset
         return shown
-
-    def check_stop(self) -> None:
-        if self.stop_reason:
-            raise Stopped(f"Stopped by {self.stop_reason}.")

@@ -1,51 +1,19 @@
-"""Key presses, each once and with its own timestamp."""
+"""The two keyboard backends."""
 
 import math
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 from psychopy.hardware import keyboard
 
 from ...stimuli.errors import ChoicelabError
-from .display import Display, from_psychopy, now
+from .clock import now
+from .display import Display, from_psychopy
+from .presses import Keys, Press
 
 _LONGEST_AGE_S = 60
-
-
-@dataclass
-class Press:
-    name: str
-    down: float
-    up: float = math.inf
-
-
-class Keys:
-    """`poll` brings `presses` up to date. They stay there until `forget` is called after their release."""
-
-    backend = ""
-    trustworthy = True
-
-    def __init__(self) -> None:
-        self.presses: list[Press] = []
-
-    def poll(self) -> None:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        pass
-
-    def forget(self) -> None:
-        self.presses = [press for press in self.presses if press.up > now()]
-
-    def first(self, names: Any, since: float) -> Press | None:
-        pressed = (p for p in self.presses if p.name in names and since <= p.down <= now())
-        return min(pressed, key=lambda press: press.down, default=None)
-
-    def held(self, names: Any, at: float) -> Press | None:
-        down = (p for p in self.presses if p.name in names and p.down < at <= p.up)
-        return max(down, key=lambda press: press.down, default=None)
 
 
 class PtbKeys(Keys):
@@ -58,7 +26,7 @@ class PtbKeys(Keys):
         if not keyboard.havePTB:
             raise ChoicelabError("Psychtoolbox cannot be loaded, so keys cannot be timed. See the README's Install.")
         self.device = keyboard.KeyboardDevice(backend="ptb", muteOutsidePsychopy=False)
-        self.down: dict[int, tuple[Any, Press]] = {}
+        self.down: dict[int, tuple[keyboard.KeyPress, Press]] = {}
 
     def poll(self) -> None:
         # PsychoPy lists the same object at the press and again at the release, when it has gained a duration.
@@ -101,7 +69,7 @@ class X11Keys(Keys):
             on_deactivate=lambda: self._release(None, now()),
         )
 
-    def _stamping(self, handler: Any) -> Any:
+    def _stamping(self, handler: Callable[[Any], object]) -> Callable[[Any], None]:
         def stamped(event: Any) -> None:
             # The server truncates the monotonic clock to milliseconds, in 32 bits.
             age = (time.monotonic() * 1000 - event.xkey.time) % 2**32 / 1000

@@ -5,8 +5,8 @@ import threading
 import serial
 
 from ...stimuli.errors import ChoicelabError
-from ...stimuli.settings import Rig
-from .display import now
+from ...stimuli.rig import Rig
+from .clock import now
 
 CODES = {"fixation": 1, "cue": 2, "stimulus": 3, "go": 4, "response": 5, "feedback": 6}
 

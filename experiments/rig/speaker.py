@@ -8,20 +8,28 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from types import ModuleType
+from typing import Any, TypedDict
 
 import numpy as np
 
 from ...stimuli.errors import ChoicelabError
-from .display import now
+from .clock import now
 
 LATE_S = 0.002
 _GIVE_UP_S = 1.0
 _PLAYBACK, _CAPTURE, _MASTER = 1, 2, 8
 
 
+class _Device(TypedDict):
+    DeviceIndex: int
+    DeviceName: str
+    HostAudioAPIName: str
+    DefaultSampleRate: float
+
+
 @cache
-def _audio() -> Any:
+def _audio() -> ModuleType:
     try:
         from psychtoolbox import PsychPortAudio, audio
     except ImportError as error:
@@ -32,7 +40,7 @@ def _audio() -> Any:
     return audio
 
 
-def find_device(name: str, direction: str = "Output") -> dict[str, Any]:
+def find_device(name: str, direction: str = "Output") -> _Device:
     audio, devices = _audio(), []
     with suppress(Exception):  # with no device at all, Psychtoolbox raises a bare Exception
         devices = [device for device in audio.get_devices() if device[f"Nr{direction}Channels"] > 0]
@@ -46,7 +54,7 @@ def find_device(name: str, direction: str = "Output") -> dict[str, Any]:
     if not stereo:
         raise ChoicelabError(f"{named[0]['DeviceName']!r} is mono. The task needs stereo: choose another speaker.")
 
-    def preference(device: dict[str, Any]) -> tuple[bool, ...]:
+    def preference(device: _Device) -> tuple[bool, ...]:
         # WASAPI is the only Windows interface with precise timing; `pulse` follows the desktop's chosen output.
         exact, precise = device["DeviceName"].lower() == name.lower(), "WASAPI" in device["HostAudioAPIName"]
         return exact, precise, device["DeviceName"] == "pulse"
@@ -54,7 +62,7 @@ def find_device(name: str, direction: str = "Output") -> dict[str, Any]:
     return max(stereo, key=preference)
 
 
-def _own_rate(device: dict[str, Any]) -> int:
+def _own_rate(device: _Device) -> int:
     """Linux's sound server claims 44.1 kHz and 32 channels whatever is behind it, so it is asked directly."""
     if sys.platform != "linux" or device["DeviceName"] not in ("pulse", "default", "pipewire"):
         return int(device["DefaultSampleRate"])
@@ -75,7 +83,7 @@ def _own_rate(device: dict[str, Any]) -> int:
     return int(rate.removesuffix("Hz"))
 
 
-def _open(device: dict[str, Any], mode: int, rate: int) -> Any:
+def _open(device: _Device, mode: int, rate: int) -> Any:
     try:
         stream = _audio().Stream(device_id=device["DeviceIndex"], mode=mode, latency_class=1, freq=rate, channels=2)
     except Exception as error:
@@ -141,6 +149,12 @@ class Speaker:
         started = self.track.status["StartTime"]
         self._require(started > 0 or now() < self.playing.due + _GIVE_UP_S)
         return from_audio_clock(started) if started > 0 else None
+
+    def began(self) -> float:
+        """The onset of a sound that must have begun by now."""
+        onset = self.onset()
+        self._require(onset is not None)
+        return onset or 0.0
 
     def done(self) -> bool:
         over = self.onset() is not None and not self.track.status["Active"]

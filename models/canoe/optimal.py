@@ -172,7 +172,8 @@ class Economy:
         self.settings, self.cued, s = settings, settings.task == "a", settings
         cell_s = Paths(np.ones((1, 1)), s.step_px, s.step_s, s.deadline_s).cell_s
         self.geometry = _Geometry(s.step_px, s.step_s, s.n_steps, cell_s, s.flag_px, s.deadline_s, float(nondecision_s))
-        self.kinds = np.array([(s.easy_share, *s.stakes(False)), (1 - s.easy_share, *s.stakes(True))], dtype=float)
+        shares = {"easy": s.easy_share, "hard": 1 - s.easy_share}
+        self.kinds = np.array([(share, s.p_towards(c), *s.stakes(c)) for c, share in shares.items()], dtype=float)
 
     def outcomes(self, policies: np.ndarray, hard: bool) -> np.ndarray:
         return _outcomes(policies, self.kinds[int(hard), 1], self.geometry)

@@ -85,13 +85,13 @@ class CanoeParticipant:
         return decided, decided + self._delay(lateness)
 
     def respond(self, trial: CanoeTrial) -> Response:
-        decided, rt = self.decide(trial.hard, trial.steps)
+        decided, rt = self.decide(trial.condition == "hard", trial.steps)
         if rt > trial.end_s:
             return Response()
         # At the centre there is nothing to go by but a guess.
         side = side_name((trial.position(decided) or self.rng.random() - 0.5) > 0)
         if rt == 0:
-            return Response(side, FIRST_FRAME_S, anticipated=True, measured={"position": 0.0})
+            return Response(side, FIRST_FRAME_S, anticipated=True, shown_s=0.0)
         return Response(side, rt)
 
     def observe(self, row: Mapping[str, object]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-Times = Sequence[float] | np.ndarray
+from ...stimuli.clicks import Times
 
 
 @dataclass(frozen=True)

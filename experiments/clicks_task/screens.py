@@ -1,37 +1,47 @@
 """The clicks task on screen and in the headphones."""
 
 import random
-from typing import Any
 
 import numpy as np
 
+from ...records.schema import Row
 from ...stimuli import artwork
-from ...stimuli.clicks import ClicksSettings, ClicksTrial, waveform
-from ..protocols import Plan, Response, Row
-from .display import Draw, now
-from .speaker import LATE_S, Speaker
-from .stage import Stage
+from ...stimuli.clicks import ClicksSettings, ClicksTrial, Times, waveform
+from ...stimuli.trial import Response, Side
+from ..fixed_blocks import FixedBlockScreens
+from ..protocol import Cells, Plan
+from ..rig.clock import now
+from ..rig.devices import Devices
+from ..rig.speaker import LATE_S
+from ..rig.stage import Draw
+from .protocol import ClicksProtocol
 
 _QUIET, _VOLUME_STEP = 1 / 32, 2**0.5
 _TRAIN = np.arange(6) * 0.08
 
 
-class ClicksStage(Stage):
-    settings: ClicksSettings
+class ClicksScreens(FixedBlockScreens[ClicksSettings, ClicksTrial]):
+    uses_sound = True
+    timed_by_display = False  # only the go cue depends on the display, and its flip is recorded
 
-    def __init__(self, speaker: Speaker, *devices: Any) -> None:
-        super().__init__(*devices)
-        self.speaker, self.volume, self.decided = speaker, _QUIET, 0.0
+    def __init__(self, settings: ClicksSettings, devices: Devices) -> None:
+        super().__init__(settings, devices)
+        assert devices.speaker
+        self.speaker, self.volume = devices.speaker, _QUIET
         self.go = self.display.picture(artwork.go_signal())
 
-    def busiest(self) -> None:
-        self.go()
+    def draw(self, stimulus: ClicksTrial, t: float) -> None:
+        self.cross()
 
-    def facts(self) -> dict[str, Any]:
+    def illustration(self) -> None:
+        self.cross(-60, -200)
+        self.go(60, -200)
+
+    def facts(self) -> Cells:
         sound = {"device": self.speaker.name, "sample_rate": self.speaker.rate, "volume": self.volume}
         return super().facts() | {"audio": sound}
 
-    def sound(self, left: Any, right: Any, duration: float, at: float) -> None:
+    def sound(self, left: Times, right: Times, duration: float, at: float) -> None:
         self.speaker.play(waveform(self.settings, (left, right), duration, self.speaker.rate, self.volume), at)
 
     def finish_sound(self, draw: Draw) -> None:
@@ -53,7 +63,8 @@ class ClicksStage(Stage):
     def _ears_match(self) -> bool:
         """Swapped headphones fail at once; with mono output, six guesses pass one time in 20 at best."""
         question, count = self.say(self.settings.text.ear_check), self.settings.ear_checks
-        for side in random.sample((["left", "right"] * count)[:count], count):
+        sides: list[Side] = ["left", "right"] * count
+        for side in random.sample(sides[:count], count):
             self.hold(lambda: None, now() + 0.3)
             self.sound(*((_TRAIN, []) if side == "left" else ([], _TRAIN)), 0.5, now() + 0.2)
             if self.agent:
@@ -65,19 +76,19 @@ class ClicksStage(Stage):
         return True
 
     def introduce(self, resumed: bool) -> None:
+        assert isinstance(self.protocol, ClicksProtocol)
         self.protocol.sample_rate = self.speaker.rate
         self._set_volume()
         while not self._ears_match():
             self.tell(self.settings.text.ear_check_failed)
-        if not resumed:
-            self.tell(self.settings.text.instructions, lambda: (self.cross(-60, -200), self.go(60, -200)), y=80)
+        super().introduce(resumed)
 
-    def present(self, plan: Plan, intended: Response | None) -> Response:
-        trial: ClicksTrial = plan.stimulus
+    def present(self, plan: Plan[ClicksTrial], intended: Response | None) -> Response:
+        trial = plan.stimulus
         display, due = self.display, self.due + self.settings.fixation_s
         self.sound(trial.left, trial.right, trial.duration, due)
         self.markers.pulse("stimulus", due)
-        measured: Row = {"scheduled_onset": due - self.zero}
+        measured: Cells = {"scheduled_onset": due - self.zero}
         measured["fixation_onset"] = self.phase(self.cross, due, "fixation", plan)
 
         display.lit = True
@@ -100,21 +111,12 @@ class ClicksStage(Stage):
             self.markers.send("response", plan.trial, press.down)
         self.finish_sound(self.go)
 
-        self.decided = max(press.down, end) if press else deadline
+        self.due = max(press.down, end) if press else deadline
         measured |= {"onset": onset - self.zero, "go_onset": shown - self.zero, "sound_late": int(onset - due > LATE_S)}
         measured["sound_broken"] = int(self.speaker.broke_up())
-        return (
-            Response(self.sides[press.name], press.down - end, measured=measured)
-            if press
-            else Response(measured=measured)
-        )
+        if press is None:
+            return Response(measured=measured)
+        return Response(self.sides[press.name], press.down - end, measured=measured)
 
-    def aftermath(self, row: Row) -> tuple[float, list[tuple[Draw, float]]]:
-        settings, text = self.settings, self.settings.text
-        verdict = text.correct if row["correct"] else text.wrong
-        said = self.say({"early": text.too_early, "timeout": text.too_slow}.get(row["ended_by"], verdict))
-
-        def feedback() -> None:
-            self.display.write(said, 0, 40, artwork.GOOD if row["correct"] else artwork.BAD)
-
-        return self.decided, [(feedback, settings.feedback_s), (lambda: None, settings.blank_s)]
+    def verdict(self, row: Row) -> str:
+        return self.settings.text.too_early if row.ended_by == "early" else super().verdict(row)

@@ -1,0 +1,1 @@
+"""The canoe task as it is played and stored."""

@@ -1,0 +1,1 @@
+"""The clicks task as it is played and stored."""

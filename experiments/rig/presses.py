@@ -1,0 +1,41 @@
+"""Key presses, each once and with its own timestamp."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .clock import now
+
+
+@dataclass
+class Press:
+    name: str
+    down: float
+    up: float = math.inf
+
+
+class Keys:
+    """`poll` brings `presses` up to date. They stay there until `forget` is called after their release."""
+
+    backend = ""
+    trustworthy = True
+
+    def __init__(self) -> None:
+        self.presses: list[Press] = []
+
+    def poll(self) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+    def forget(self) -> None:
+        self.presses = [press for press in self.presses if press.up > now()]
+
+    def first(self, names: Collection[str], since: float) -> Press | None:
+        pressed = (p for p in self.presses if p.name in names and since <= p.down <= now())
+        return min(pressed, key=lambda press: press.down, default=None)
+
+    def held(self, names: Collection[str], at: float) -> Press | None:
+        down = (p for p in self.presses if p.name in names and p.down < at <= p.up)
+        return max(down, key=lambda press: press.down, default=None)

@@ -1,0 +1,76 @@
+"""A validated group of settings, and its way to and from TOML."""
+
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, Self
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, ValidationError
+from tomlkit.container import Container
+from tomlkit.items import Table
+
+from .errors import ChoicelabError
+from .text_files import read_text
+
+LARGEST_SETTINGS_BYTES = 1_000_000
+
+
+class Section(BaseModel):
+    """A docstring under a field becomes its comment in the TOML."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    ORDER: ClassVar[tuple[str, ...]] = ()  # fields that files must keep in this order, whichever class declares them
+
+    @classmethod
+    def parse(cls, values: Mapping[str, object], source: object = "Settings") -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = [
+                f"{'.'.join(map(str, e['loc'])) or 'settings'}: "
+                + ("no such setting" if e["type"] == "extra_forbidden" else e["msg"].removeprefix("Value error, "))
+                for e in error.errors()
+            ]
+            raise ChoicelabError(f"{source}: {'; '.join(problems)}. `choicelab config TASK` lists them all.") from None
+
+    def changed(self, **values: object) -> Self:
+        return self.parse(self.model_dump(exclude_unset=True) | values)
+
+    def write_into(self, table: Container | Table) -> None:
+        """Add each field to a TOML table, under its comment."""
+        values, fields = self.model_dump(exclude_none=True), type(self).model_fields
+        inner = {name: value for name, value in self if isinstance(value, Section)}
+        for name in in_order([name for name in values if name not in inner], self.ORDER):
+            for line in (fields[name].description or "").splitlines():
+                table.add(tomlkit.comment(line))
+            value = values[name]
+            if isinstance(value, list):
+                value = tomlkit.array().multiline(any(isinstance(item, dict) for item in value))
+                value.extend(values[name])
+            table.add(name, tomlkit.string(value, multiline="\n" in value) if isinstance(value, str) else value)
+        for name, section in inner.items():
+            section.write_into(own := tomlkit.table())
+            table.add(name, own)
+
+    def document(self) -> tomlkit.TOMLDocument:
+        self.write_into(document := tomlkit.document())
+        return document
+
+
+def in_order(names: Iterable[str], order: Sequence[str]) -> list[str]:
+    """The names, with those that `order` lists rearranged among themselves to follow it."""
+    names = list(names)
+    listed = iter(name for name in order if name in names)
+    return [next(listed) if name in order else name for name in names]
+
+
+def read_toml(path: Path) -> dict[str, object]:
+    try:
+        return tomllib.loads(read_text(path, LARGEST_SETTINGS_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise ChoicelabError(
+            f"{path} is not valid TOML: {error}. Write decimals as 0.5, true and false in lower case, text in "
+            '"straight '
+            "quotes\", and a Windows path in 'single' ones."
+        ) from None

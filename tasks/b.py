@@ -1,0 +1,7 @@
+"""Experiment B of Khodadadi, Fakhari and Busemeyer (2017): as A, but with no cue."""
+
+from dataclasses import replace
+
+from . import a
+
+task = replace(a.task, name="b", title="Canoe Experiment B", models=a.task.other_models, other_models=a.task.models)
