@@ -1,0 +1,77 @@
+"""What a section of an analysis yields."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from .charts import Chart
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 3
+    kind: Literal["heading"] = "heading"
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    kind: Literal["text"] = "text"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """With a `name`, it is also one of the results' tables, and a CSV file."""
+
+    data: pd.DataFrame
+    name: str | None = None
+    shown: bool = True
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A row of findings.csv, and a sentence at the top of the report. Make both from the same numbers."""
+
+    question: str
+    answer: str
+    sentence: str
+
+
+Block = Heading | Text | Table | Chart | Finding
+
+
+@dataclass(frozen=True)
+class PrintedTable:
+    """A table as the report shows it."""
+
+    header: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    kind: Literal["table"] = "table"
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "PrintedTable":
+        header, numeric = [str(name).replace("_", " ") for name in table], [kind.kind in "if" for kind in table.dtypes]
+        return cls(header, numeric, [[number(cell) for cell in row] for row in table.itertuples(index=False)])
+
+
+Part = Annotated[Heading | Text | PrintedTable | Chart, Field(discriminator="kind")]
+
+
+def number(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, float | np.floating):
+        return "" if value is None else str(value)
+    if math.isnan(value):
+        return ""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
