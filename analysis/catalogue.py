@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from ..experiments.lab_files import run_lab_file
+from ..models.model import Model
 from ..records.format import TaskFile
 from ..stimuli.errors import ChoicelabError
 from .task import Task
@@ -17,6 +18,8 @@ TaskNames = TaskName | Iterable[TaskName] | None
 _OURS = "choicelab.tasks"
 # A lab's tasks that the user has named so far. Trials hold only a task's name, and find their task again here.
 _named: dict[str, Task] = {}
+# Likewise the models fitted so far, by task and name, for the tables of fits that name them.
+_fitted: dict[tuple[str, str], Model] = {}
 
 
 @cache
@@ -78,3 +81,15 @@ def find_tasks(wanted: TaskNames) -> list[Task]:
     if len(set(names)) < len(names):
         raise ChoicelabError(f"Two task files declare a task {max(names, key=names.count)!r}. Name only one of them.")
     return tasks
+
+
+def remember_model(task: Task, model: Model) -> None:
+    _fitted[task.name, model.name] = model
+
+
+def fitted_model(task: Task, name: str) -> Model:
+    """The model that a table of fits names. It runs no code of the lab's, whatever the name is."""
+    model = _fitted.get((task.name, name)) or task.named_models.get(name)
+    if model is None:
+        raise ChoicelabError(f"Model {name!r} is not one of task {task.name}'s own. Give its .py file as the model.")
+    return model

@@ -1,124 +1,193 @@
 """Maximum-likelihood fits of every model to every participant."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
-from ..analysis.lookup import find_models
-from ..models.model import Model as AnyModel
+from ..experiments.experiment import ModelName, ModelNames
+from ..models.likelihood import Likelihood, Surface
+from ..models.model import Model
 from ..stimuli.errors import ChoicelabError
-from .clicks_problem import usable
-from .options import Options, check_designs, fixed_for, likelihood_for, models_for, problem_of, units_of
-from .solving import held_out_scores, solve_all
+from .catalogue import remember_model
+from .fits_table import NESTED
+from .inference.intervals import Interval, intervals
+from .inference.maximum import Fit
+from .options import Effort, Options, given
+from .request import Problem, Request, Unit, own_options, requests
+from .solving import as_intervals, content_of, fingerprint, held_out_scores, solve_all
+from .trials import by_task
+from .work import digest, run_jobs
 
-_COLUMNS = ["task", "participant", "model", "likelihood", "n_trials", "n_parameters", "nll", "aic", "bic", "estimates"]
+_COLUMNS = ["task", "participant", "model", "likelihood", "n_trials", "n_parameters", "nll", "aic", "bic", *NESTED]
+_SPARE_TRIALS = 5
 
 
-def _fit_task(task: str, trials: pd.DataFrame, options: Options, notes: list[str]) -> list[dict[str, Any]]:
-    check_designs(trials, options, notes)
-    models, likelihood = models_for(trials, options, notes), likelihood_for(trials, options)
-    if not models:
-        notes.append(f"None of the models asked for can be fitted to task {task}.")
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    unit: Unit
+    problem: Problem
+    fit: Fit
+    n_trials: int
+    n_parameters: int
+    held_out_nll: float | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.problem.model
+
+    @property
+    def values(self) -> dict[str, float]:
+        return self.fit.values
+
+    @property
+    def bic(self) -> float:
+        return 2 * self.fit.nll + self.n_parameters * math.log(self.n_trials)
+
+    def likelihood(self) -> Likelihood:
+        return self.problem.likelihood()
+
+    def quantities(self) -> pd.DataFrame:
+        """The model's quantities, with the index of the unit's trials."""
+        columns = {quantity.name: column for quantity, column in self.likelihood().quantities(self.values).items()}
+        return pd.DataFrame(columns, self.unit.trials.index)
+
+
+def _fittable(request: Request) -> list[Unit]:
+    task, by, notes = request.task, request.options.by, request.notes
+    if not request.models:
+        notes.append(f"None of the models asked for can be fitted to task {task.name}.")
         return []
-    if options.by and (unplaced := trials.loc[trials[options.by].isna(), "participant"].unique()).size:
-        notes.append(f"Trials with no {options.by} are not fitted: participant {', '.join(unplaced)}.")
-    fixed, units, problems = fixed_for(models, options.fix), {}, []
-    for key, unit in units_of(trials, options.by).items():
-        answered = len(usable(unit)) if task == "clicks" else (unit["ended_by"] != "timeout").sum()
-        if answered <= (needed := max(len(model.parameters) for model in models) + 5):
+    if by and (unplaced := request.trials.loc[request.trials[by].isna(), "participant"].unique()).size:
+        notes.append(f"Trials with no {by} are not fitted: participant {', '.join(unplaced)}.")
+    needed, units = max(len(model.parameters) for model in request.models) + _SPARE_TRIALS, []
+    for unit in request.units:
+        if (usable := (task.fitted or task.usable)(unit.trials).sum()) > needed:
+            units.append(unit)
+        else:
             notes.append(
-                f"Participant {', '.join(map(str, key))} is not fitted in task {task}: {answered} usable trials, "
-                f"and the models need over {needed}."
+                f"Participant {unit.label} is not fitted in task {task.name}: {usable} usable trials, and the models "
+                f"need over {needed}."
             )
-            continue
-        units[key] = unit
-        problems.append(problem_of(unit, likelihood, options, fixed))
-    found = solve_all(task, problems, models, options)
-    later = held_out_scores(task, list(units.values()), problems, models, options) if options.held_out else None
-    rows = []
-    for i, (key, problem) in enumerate(zip(units, problems)):
-        for model in models:
-            best, free, n = found[i][model.name], problem.free(model), problem.of(model).n_trials
-            edge = {p.name: p.at_bound(best.values[p.name]) for p in free}
-            rows.append(
-                {"task": task, "participant": key[0]}
-                | ({"by": options.by, "level": key[1]} if options.by else {})
-                | {"model": model.name, "likelihood": likelihood, "n_trials": n, "n_parameters": len(free)}
-                | {"nll": best.nll, "aic": 2 * (best.nll + len(free)), "bic": 2 * best.nll + len(free) * math.log(n)}
-                | ({"held_out_nll": later[i][model.name]} if later else {})
-                | {"starts": len(best.by_start), "starts_at_best": best.starts_at_best, "doubt": best.doubt}
-                | {"estimates": best.values, "at_bound": edge, "intervals": best.intervals}
-            )
-    return rows
+    return units
 
 
-def in_order(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials that count, in the order played. pandas copies `attrs` at every step, so they are left behind."""
-    trials = pd.DataFrame(trials)
-    return trials[trials["practice"] == 0].sort_values(["task", "participant", "session", "mode", "trial"])
+def fit_request(request: Request) -> list[Fitted]:
+    """What could not be fitted is added to the request's notes."""
+    units, fitted = _fittable(request), []
+    if not units:
+        return []
+    later = held_out_scores(request, units) if request.options.held_out else [{} for _ in units]
+    for unit, found, scores in zip(units, solve_all(request, units), later):
+        for model in request.models:
+            remember_model(request.task, model)
+            problem = Problem(model, unit.data, request.fixed)
+            likelihood = problem.likelihood()
+            free = sum(p.name not in request.fixed for p in likelihood.parameters)
+            fitted.append(Fitted(unit, problem, found[model.name], likelihood.n_trials, free, scores.get(model.name)))
+    return fitted
 
 
-def fit(trials: pd.DataFrame, models: str | Iterable[Any] | None = None, **choices: Any) -> pd.DataFrame:
+def best_of(fitted: Iterable[Fitted]) -> list[Fitted]:
+    """Each unit's best fit by BIC."""
+    best: dict[Unit, Fitted] = {}
+    for each in fitted:
+        if each.unit not in best or each.bic < best[each.unit].bic:
+            best[each.unit] = each
+    return list(best.values())
+
+
+def _intervals(problem: Problem, values: Mapping[str, float]) -> dict[str, Interval]:
+    return intervals(problem.likelihood(), values, problem.fixed)
+
+
+def with_intervals(request: Request, fitted: Sequence[Fitted]) -> list[Fitted]:
+    """The fits, with intervals for each unit's best even where they take a search of their own."""
+    lacking = [each for each in best_of(fitted) if each.likelihood().surface is not Surface.SMOOTH]
+    keys = [
+        digest("intervals", content_of(request, each.unit), fingerprint(request, each.problem), each.values)
+        for each in lacking
+        if request.options.keep
+    ]
+    jobs = [(each.problem, each.values) for each in lacking]
+    found = dict(zip(lacking, run_jobs(_intervals, jobs, "Profiling", keys=keys, jobs_at_once=request.options.jobs)))
+    return [replace(f, fit=replace(f.fit, intervals=as_intervals(found[f]))) if f in found else f for f in fitted]
+
+
+def _row(request: Request, fitted: Fitted) -> dict[str, object]:
+    unit, found, likelihood = fitted.unit, fitted.fit, fitted.likelihood()
+    row = {"task": request.task.name, "participant": unit.participant, "participant_id": f"sub-{unit.participant}"}
+    if request.options.by:
+        row |= {"by": request.options.by, "level": unit.level}
+    row |= {"model": fitted.model.name, "likelihood": likelihood.name}
+    row |= {"n_trials": fitted.n_trials, "n_parameters": fitted.n_parameters}
+    row |= {"nll": found.nll, "aic": 2 * (found.nll + fitted.n_parameters), "bic": fitted.bic}
+    if fitted.held_out_nll is not None:
+        row |= {"held_out_nll": fitted.held_out_nll}
+    row |= {"starts": len(found.by_start), "starts_at_best": found.starts_at_best, "doubt": found.doubt}
+    at_bound = {p.name: p.at_bound(found.values[p.name]) for p in likelihood.parameters if p.name not in request.fixed}
+    row |= {"options": request.own.model_dump_json(exclude_defaults=True)}
+    return row | {"estimates": found.values, "at_bound": at_bound, "intervals": found.intervals}
+
+
+def table_of(fitted: Mapping[Request, Sequence[Fitted]]) -> pd.DataFrame:
+    rows = [_row(request, each) for request, own in fitted.items() for each in own]
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=_COLUMNS)
+
+
+def fit(
+    trials: pd.DataFrame,
+    models: ModelNames = None,
+    *,
+    by: str | None = None,
+    fix: Mapping[str, float] | None = None,
+    held_out: bool = False,
+    pool: bool = False,
+    effort: Effort = "standard",
+    seed: int = 0,
+    jobs: int | None = None,
+    keep: bool = True,
+    **own: object,
+) -> pd.DataFrame:
     """Fit each model to each participant: fits.csv's columns, and each fit's `estimates` as a dictionary.
 
-    `models` are names, `.py` files or declarations; the default is the task's whole set. The other `choices` are those
-    of `choicelab fit`: likelihood, as_published, by, fix, loss, held_out, pool, effort, seed and jobs. `keep=False`
-    neither reads nor stores finished fits. `attrs["notes"]` says what could not be fitted.
+    `models` are names, `.py` files or declarations; the default is the task's whole set. The keywords are the options
+    of `choicelab fit`, the task's own among them. `keep=False` neither reads nor stores finished fits.
+    `attrs["notes"]` says what could not be fitted.
 
-    >>> fit(load("data/"), ["constant", "weibull"], effort="quick")  # doctest: +SKIP
+    >>> from choicelab.analysis import simulate
+    >>> trials = simulate("clicks", "linear", seed=1)
+    >>> fits = fit(trials, "linear", fix={"lapse": 0.05})
+    >>> fits[["participant", "n_trials", "n_parameters"]].values.tolist()
+    [['001', 600, 3]]
     """
-    options, trials, notes = Options(models, **choices), in_order(trials), []
-    if options.by and options.by not in trials:
-        raise ChoicelabError(f"There is no column {options.by!r} to fit by. There are {', '.join(trials.columns)}.")
-    every_model = [model for task in trials["task"].unique() for model in find_models(task, models)]
-    for name, value in (options.fix or {}).items():
-        if not fixed_for(every_model, {name: value}):
-            raise ChoicelabError(f"None of the models has a parameter {name!r} to fix.")
-    rows = [row for task, part in trials.groupby("task") for row in _fit_task(str(task), part, options, notes)]
-    fits = pd.DataFrame(rows, columns=None if rows else _COLUMNS)
-    fits.attrs["notes"] = notes
+    shared = {"by": by, "fix": fix, "held_out": held_out, "pool": pool, "effort": effort, "seed": seed, "jobs": jobs}
+    asked = requests(trials, models, Options.of(given(shared) | {"keep": keep}, "fitting"), own)
+    fits = table_of({request: fit_request(request) for request in asked})
+    fits.attrs["notes"] = [note for request in asked for note in request.notes]
     return fits
 
 
-def parameters(fits: pd.DataFrame) -> pd.DataFrame:
-    """parameters.csv: a row an estimate, with its standard error and 95% limits where they were computed."""
-    keys = [name for name in ("task", "participant", "by", "level", "model") if name in fits]
-    rows = [
-        [
-            *(row[key] for key in keys),
-            *(name, value, row["at_bound"].get(name, False), name not in row["at_bound"]),
-            *row["intervals"].get(name, [np.nan] * 3),
-        ]
-        for row in fits.to_dict("records")
-        for name, value in row["estimates"].items()
-    ]
-    return pd.DataFrame(rows, columns=[*keys, "parameter", "estimate", "at_bound", "fixed", "se", "low", "high"])
-
-
 def negative_log_likelihood(
-    trials: pd.DataFrame,
-    model: str | AnyModel,
-    values: Mapping[str, float],
-    as_published: bool = False,
-    likelihood: str | None = None,
+    trials: pd.DataFrame, model: ModelName, values: Mapping[str, float], **own: object
 ) -> float:
-    """For one participant's trials of one task. The likelihood is first passage if `values` has `nondecision`."""
-    trials = in_order(trials)
-    if len(trials.drop_duplicates(["task", "participant"])) != 1:
+    """For one participant's trials of one task. `own` are the task's own options of `fit`.
+
+    Where a task has two likelihoods, the names of the `values` choose between them.
+
+    >>> from choicelab.analysis import simulate
+    >>> guessing = {"discount": 1, "noise": 1, "bias": 0, "lapse": 1}
+    >>> round(negative_log_likelihood(simulate("clicks", "linear", seed=1), "linear", guessing) / math.log(2))
+    600
+    """
+    parts = by_task(trials)
+    task, trials = parts.popitem()
+    if parts or trials["participant"].nunique() > 1:
         raise ChoicelabError("Give the trials of exactly one participant in one task.")
-    options = Options(as_published=as_published)
-    options = replace(options, likelihood=likelihood or ("first-passage" if "nondecision" in values else "position"))
-    found = models_for(trials, replace(options, models=[model]), notes := [])
-    if len(found) != 1:
-        raise ChoicelabError(notes[0] if notes else f"Name one model of task {trials['task'].iloc[0]}.")
-    problem = problem_of(trials, likelihood_for(trials, options), options, values)
-    wanted = [p.name for p in problem.of(found[0]).parameters]
-    if set(wanted) != set(values):
-        raise ChoicelabError(
-            f"{found[0].name} takes {', '.join(wanted)}. Check {', '.join(set(wanted) ^ set(values))}."
-        )
-    return problem.of(found[0]).nll(values)
+    declared, options = task.find_model(model), own_options([task], own)[task].for_values(values).settled(trials)
+    likelihood = declared.likelihood(task.data(trials, options), values)
+    wanted = [p.name for p in likelihood.parameters]
+    if differing := sorted(set(wanted) ^ set(values)):
+        raise ChoicelabError(f"{declared.name} takes {', '.join(wanted)}. Check {', '.join(differing)}.")
+    return likelihood.nll(values)

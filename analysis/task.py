@@ -1,5 +1,84 @@
 """A task is one declaration."""
 
-from ..experiments.experiment import Experiment as Task
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, get_args
 
-__all__ = ["Task"]
+import numpy as np
+import pandas as pd
+
+from ..experiments.experiment import Experiment
+from ..models.plain import PlainTrials
+from ..stimuli.settings import Settings
+from .options import Design, FitOptions, Optimal
+from .output.blocks import Block
+
+if TYPE_CHECKING:
+    from .study import Study
+
+Mask = Callable[[pd.DataFrame], pd.Series]
+ReportSection = Callable[["Study"], Iterable[Block]]
+
+
+def answered(trials: pd.DataFrame) -> pd.Series:
+    """Ended by a key, with its timing sound."""
+    return (trials["ended_by"] == "key") & (trials["clock_fault"] != 1)
+
+
+def varying(trials: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    """Those of the columns that are complete and not constant."""
+    return [name for name in names if trials[name].notna().all() and trials[name].nunique() > 1]
+
+
+def crossed(*names: str) -> Callable[[pd.DataFrame], str]:
+    """Regression terms: these columns and all their interactions, without any that does not vary."""
+    return lambda trials: " * ".join(varying(trials, names)) or "1"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task(Experiment):
+    """Storing needs `name`, `title`, `settings` and `row` (see `Format`). Playing adds `protocol`, `screens` and the
+    models (see `Experiment`). The fields here are for analysis, and all have defaults.
+    """
+
+    # Which trials count
+    usable: Mask = answered  # for summaries and regressions
+    fitted: Mask | None = None  # for a PlainModel's likelihood, if not the usable ones
+    above_chance: Mask | None = None  # where guessing is a bad sign, if not in all the usable ones
+    left_out: str = "Trials with no key or with a clock fault are left out of summaries and regressions."
+
+    # Derived variables and regressions
+    variables: Callable[[pd.DataFrame], Mapping[str, pd.Series]] = lambda trials: {}
+    outcomes: Mapping[str, str] = field(default_factory=lambda: {"rt": "Response time (s)", "correct": "Accuracy"})
+    terms: Callable[[pd.DataFrame], str] = field(default=crossed("block", "condition"))
+    wording: Mapping[str, str] = field(default_factory=dict)  # completes "Accuracy is 0.2 higher …" for each term
+
+    # Fitting
+    options: type[FitOptions] = FitOptions
+    prepare: Callable[..., object] | None = None  # (one person's trials, the options), for models that are not plain
+
+    # The report
+    behaviour: tuple[ReportSection, ...] | None = None  # by default the learning curves
+    model_checks: tuple[ReportSection, ...] | None = None  # by default the predictive checks
+    methods: Callable[["Study"], str] | None = None  # the sentences that describe the task
+
+    # Planning
+    optimal: type[Optimal] | None = None
+    design: type[Design] | None = None
+
+    def data(self, trials: pd.DataFrame, options: FitOptions) -> object:
+        """One person's trials, as this task's models read them."""
+        if self.prepare:
+            return self.prepare(trials, options)
+        counted = np.asarray((self.fitted or self.usable)(trials), dtype=bool)
+        return PlainTrials({name: trials[name].to_numpy() for name in trials}, counted)
+
+    def conditions(self, trials: pd.DataFrame) -> list[str]:
+        """In the order declared, so that each keeps its colour even when another is absent."""
+        declared = get_args(self.row.model_fields["condition"].annotation)
+        return list(declared) or sorted(trials["condition"].unique())
+
+    def settings_played(self, trials: pd.DataFrame) -> Settings:
+        """The design of the first trial, at the length of these trials."""
+        length = self.protocol.length_played(trials) | {"blocks": min(int(trials["block"].max()), 1000)}
+        return self.settings_of_design(trials["design"].iloc[0]).changed(practice_trials=0, **length)

@@ -6,32 +6,37 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-import joblib
 import platformdirs
-from rich.console import Console
-from rich.progress import track
 
-from ..records.writer import replace_file
+from ..records.writer import replace_file, software
 from ..stimuli.errors import ChoicelabError
 
-_PACKAGE = Path(__file__).parent
-_SOURCES = [
-    path for part in ("analysis", "experiments", "models", "stimuli") for path in (_PACKAGE.parent / part).rglob("*.py")
-]
-_CODE = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_SOURCES))).hexdigest()
-_VERSIONS = [version(package) for package in ("choicelab", "numba", "numpy")]
+Result = TypeVar("Result")
 _scheduler_in_use = False
 
 
-def digest(*parts: Any) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def seed_for(*parts: Any) -> int:
+@cache
+def _code() -> str:
+    """All of ours that a kept result can depend on."""
+    root = Path(__file__).parents[1]
+    files = [
+        path
+        for part in ("stimuli", "models", "experiments", "analysis", "tasks")
+        for path in (root / part).rglob("*.py")
+    ]
+    versions = [software()[package] for package in ("numba", "numpy")]
+    return digest(hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest(), versions)
+
+
+def seed_for(*parts: object) -> int:
     """A seed that depends on what is being done, not on the order in which it is."""
     return int(digest(*parts)[:7], 16)
 
@@ -51,6 +56,8 @@ def cluster(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise ChoicelabError(f"The Dask scheduler at {address} does not answer ({error}).") from None
+    import joblib
+
     with client, joblib.parallel_config(backend="dask"):
         _scheduler_in_use = True
         try:
@@ -59,36 +66,40 @@ def cluster(address: str | None) -> Iterator[None]:
             _scheduler_in_use = False
 
 
-def _run(function: Callable[..., Any], arguments: tuple[Any, ...], index: int) -> tuple[int, Any]:
+def _run(function: Callable[..., Result], arguments: tuple[object, ...], index: int) -> tuple[int, Result]:
     return index, function(*arguments)
 
 
-def spread(
-    function: Callable[..., Any],
-    jobs: Sequence[tuple[Any, ...]],
+def run_jobs(
+    function: Callable[..., Result],
+    jobs: Sequence[tuple[object, ...]],
     label: str,
     *,
-    keys: Sequence[str] | None = None,
+    keys: Sequence[str] = (),
     small: bool = False,
     jobs_at_once: int = -1,
-) -> list[Any]:
+) -> list[Result]:
     """`function(*job)` for each job. With `keys`, results (plain JSON) are kept on disk and not computed again.
 
     A `small` task runs on threads, since starting worker processes would take longer than the work.
     """
+    import joblib
+
     folder = Path(os.environ.get("CHOICELAB_CACHE") or platformdirs.user_cache_path("choicelab")) / "results"
-    files = [folder / f"{digest(key, _CODE, _VERSIONS)}.json" for key in keys or []]
-    results: dict[int, Any] = {}
+    files = [folder / f"{digest(key, _code())}.json" for key in keys]
+    results: dict[int, Result] = {}
     for index, file in enumerate(files):
         with suppress(OSError, ValueError):
             results[index] = json.loads(file.read_bytes())
     waiting = [joblib.delayed(_run)(function, job, index) for index, job in enumerate(jobs) if index not in results]
     where = {} if _scheduler_in_use else {"backend": "threading" if small or len(waiting) < 3 else "loky"}
     finished = joblib.Parallel(jobs_at_once, return_as="generator_unordered", batch_size=1, **where)(waiting)
-    quiet = not waiting or not sys.stderr.isatty()
-    for index, result in track(
-        finished, label, len(waiting), console=Console(stderr=True), transient=True, disable=quiet
-    ):
+    if waiting and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        finished = track(finished, label, len(waiting), console=Console(stderr=True), transient=True)
+    for index, result in finished:
         results[index] = result
         if files:
             with suppress(OSError):

@@ -15,12 +15,12 @@ from choicelab.analysis import compare, fit, load, negative_log_likelihood
 from choicelab.analysis.canoe_problem import history_of
 from choicelab.analysis.clicks_problem import ClicksProblem
 from choicelab.analysis.recovery import simulate_study
-from choicelab.models.canoe.optimal import Economy, weibull
+from choicelab.models.canoe.optimal import Payoffs, weibull
 from choicelab.models.canoe.walk import Walk
 from choicelab.models.catalogue import find_models
 from choicelab.models.clicks import density
 from choicelab.models.clicks.observers import OBSERVERS, with_lapse
-from choicelab.models.clicks.optimal import Bank
+from choicelab.models.clicks.optimal import Sample
 from choicelab.models.scoring import choice_nll
 from choicelab.records.importers import import_files
 from choicelab.stimuli.tasks import load_settings
@@ -155,19 +155,19 @@ def passage():
 
 
 def clicks():
-    bank, rng, observer = Bank.draw(20, 5, 1, (2, 2), 1000, 0), np.random.default_rng(0), OBSERVERS["nonlinear"]
+    sample, rng, observer = Sample.draw(20, 5, 1, (2, 2), 1000, 0), np.random.default_rng(0), OBSERVERS["nonlinear"]
     true = {"discount": 1.0, "sigma": 1.0, "bias": 0.0, "lapse": 0.05}
 
     def sampled(x):
-        return baselines.particles(rng, *bank.trains.arrays, bank.kappa, abs(x[0]), abs(x[1]), x[2])
+        return baselines.particles(rng, *sample.trains.arrays, sample.kappa, abs(x[0]), abs(x[1]), x[2])
 
-    sampled([1.0, 1.0, 0.0]), observer.attentive(bank.trains, true)
+    sampled([1.0, 1.0, 0.0]), observer.attentive(sample.trains, true)
     (rough, slow, _), (exact, fast, _) = (
         timed(lambda: sampled([1.0, 1.0, 0.0])),
-        timed(lambda: [observer.attentive(bank.trains, true) for _ in range(10)].pop()),
+        timed(lambda: [observer.attentive(sample.trains, true) for _ in range(10)].pop()),
     )
     widths, density._WIDTHS = density._WIDTHS, (16.0,)
-    error = np.abs(exact - observer.attentive(bank.trains, true)).max()
+    error = np.abs(exact - observer.attentive(sample.trains, true)).max()
     density._WIDTHS = widths
     yield (
         "Nonlinear likelihood, 2 s at 20 and 5 Hz",
@@ -175,7 +175,7 @@ def clicks():
         f"({10 * slow / fast:.0f} times), off by up to {np.abs(rough - exact).max():.2f}",
     )
     right = rng.random(1000) < with_lapse(exact, 0.05)
-    problem = ClicksProblem(bank.trains, right, "choice", {})
+    problem = ClicksProblem(sample.trains, right, "choice", {})
     ours, fast, _ = timed(lambda: problem.solve(observer, "standard", 0, []))
     theirs, slow, _ = timed(
         lambda: minimize(
@@ -196,13 +196,13 @@ def clicks():
 
 
 def optimal():
-    economy, rng = Economy(load_settings("a"), 0), np.random.default_rng(0)
-    economy.best_weibull(), baselines.sampled_rate(np.ones(8), rng)
-    ours, fast, _ = timed(economy.best_weibull)
+    payoffs, rng = Payoffs(load_settings("a"), 0), np.random.default_rng(0)
+    payoffs.best_weibull(), baselines.sampled_rate(np.ones(8), rng)
+    ours, fast, _ = timed(payoffs.best_weibull)
     theirs, slow, _ = timed(
         lambda: papers_budget(baselines.sampled_rate, [(0, 300), (-100, 200), (0.1, 20), (1, 20)] * 2, args=(rng,))
     )
-    rate = economy.assess("", {}, weibull(*theirs.x[:4]), weibull(*theirs.x[4:])).rate
+    rate = payoffs.assess("", {}, weibull(*theirs.x[:4]), weibull(*theirs.x[4:])).rate
     yield (
         "Best Weibull thresholds of A",
         f"{fast:.2f} s CPU for {ours.rate:.3f} coins/s; the paper's way {slow:.0f} s ({slow / fast:.0f} times) "

@@ -1,19 +1,20 @@
 """Commands for data."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ..stimuli.errors import ChoicelabError
+from . import task_flags
 from .shared import (
     Config,
     Effort,
     Exclude,
     FreshSeed,
     Include,
-    Likelihood,
     Models,
+    Option,
     Out,
     Scheduler,
     Seed,
@@ -23,7 +24,8 @@ from .shared import (
     TaskFiles,
     assignments,
     listed,
-    selection,
+    own_options,
+    recorded,
     show,
 )
 
@@ -84,50 +86,56 @@ def _fit_or_analyze(
     context: typer.Context,
     paths: Sources,
     out: Out,
+    task: TaskFiles = None,
     models: Models = None,
+    predict: Annotated[
+        str | None, typer.Option(help="The model for predictions.csv; by default each one's best.")
+    ] = None,
     by: Annotated[str | None, typer.Option(help="Fit each level of this column apart.")] = None,
-    likelihood: Likelihood = None,
-    as_published: Annotated[bool, typer.Option("--as-published", help="The canoe paper's own method.")] = False,
-    formula: Annotated[str | None, typer.Option(help='For analyze: terms such as "block * hard + group".')] = None,
+    formula: Annotated[str | None, typer.Option(help='For analyze: terms such as "block * group".')] = None,
     fix: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Hold a parameter. Repeatable.")] = None,
-    loss: Annotated[str, typer.Option(help="Clicks only: zero-one shows that loss's bias.")] = "likelihood",
     held_out: Annotated[bool, typer.Option("--held-out", help="Also score the last quarter of blocks.")] = False,
     pool: Annotated[bool, typer.Option("--pool", help="Pool sessions whose designs differ.")] = False,
     include: Include = None,
     exclude: Exclude = None,
+    likelihood: task_flags.Likelihood = None,
+    as_published: task_flags.AsPublished = False,
+    loss: task_flags.Loss = None,
+    option: Option = None,
     effort: Effort = "standard",
     seed: Seed = 0,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; by default all.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    from ..analysis import fit, load
-    from ..analysis.results import write_fits, write_provenance
+    from ..analysis import load
+    from ..analysis.analyzing import analysis_results, fit_results
+    from ..analysis.options import Options, given
     from ..analysis.work import cluster
 
-    command, chosen = str(context.info_name), selection(include, exclude)
+    command = str(context.info_name)
     if formula and command == "fit":
         raise ChoicelabError("--formula belongs to `choicelab analyze`.")
-    options: dict[str, Any] = {"models": models, "by": by, "likelihood": likelihood, "as_published": as_published}
-    options |= {"fix": assignments(fix), "loss": loss, "held_out": held_out, "pool": pool}
-    options |= {"effort": effort, "seed": seed, "jobs": jobs or -1}
-    trials = load(paths, **chosen)
-    out.mkdir(parents=True, exist_ok=True)
+    shared = {"by": by, "fix": assignments(fix), "held_out": held_out, "pool": pool, "effort": effort, "seed": seed}
+    options = Options.of(given(shared | {"jobs": jobs}), command)
+    own = own_options(option, likelihood=likelihood, as_published=as_published, loss=loss)
+    trials = load(paths, task=task, include=listed(include), exclude=listed(exclude))
+    out.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made should not cost the wait
     with cluster(scheduler):
         if command == "analyze":
-            from ..analysis.report import analyze
-
-            print(*analyze(trials, out, formula=formula, **options), f"Report: {out / 'report.html'}", sep="\n")
+            results = analysis_results(trials, models, formula, predict, options, own)
+            lines = [*results.sentences, f"Report: {out / 'report.html'}"]
         else:
-            fits = fit(trials, **options)
-            if fits.empty:
-                raise ChoicelabError(" ".join(fits.attrs["notes"]))
-            comparison = write_fits(out, fits)
-            show(comparison[comparison["wins"] > 0])
-            print(*trials.attrs["notes"], *fits.attrs["notes"], f"Tables: {out}", sep="\n")
-    write_provenance(out, command, options | chosen | {"formula": formula}, trials.attrs["inputs"])
+            results, notes = fit_results(trials, models, predict, options, own)
+            show(results.comparison.query("wins > 0"))
+            lines = [*trials.attrs["notes"], *notes, f"Tables: {out}"]
+    results.record(command, recorded(context) | options.model_dump(), trials.attrs["inputs"])
+    results.save(out)
+    print(*lines, sep="\n")
 
 
-app.command("fit", help="Fit and compare models: fits.csv, parameters.csv and comparison.csv.")(_fit_or_analyze)
+app.command("fit", help="Fit and compare models: the tables of fits, parameters, comparison and predictions.")(
+    _fit_or_analyze
+)
 app.command("analyze", help="Fit, regress and write report.html, with its tables and figures.")(_fit_or_analyze)
 
 

@@ -6,15 +6,15 @@ import sys
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from . import analysing, planning, running
+from . import analysing, papers, planning, running
 
 app = typer.Typer(
-    help="Run and analyse the canoe and dynamic clicks tasks. With no command, open the launcher.",
+    help="Run and analyse decision-making tasks. With no command, open the launcher.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running.app, analysing.app, planning.app):
+for group in (running.app, analysing.app, planning.app, papers.app):
     app.add_typer(group)
 
 
@@ -36,6 +36,12 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         cause = f"{error.filename2 or error.filename or 'A file'}: {error.strerror or error}"
         sys.exit(f"Error: {cause}. Check the path and the disk, and close any program that has the file open.")
+    except Exception as error:
+        from ..experiments.lab_files import blame
+
+        if cause := blame(error):
+            sys.exit(f"Error: {cause}")
+        raise
 
 
 if __name__ == "__main__":

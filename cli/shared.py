@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.table import Table
 
-Task = Annotated[str, typer.Argument(help="A built-in task's name, or your own task's .py file.")]
+Task = Annotated[str, typer.Argument(help="a, b, clicks, or your own task's .py file.")]
 TaskFiles = Annotated[list[Path] | None, typer.Option(help="The .py file of your own task. Repeatable.")]
 Sources = Annotated[list[Path], typer.Argument(help="Session files, or folders of them.")]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
@@ -20,8 +20,8 @@ Config = Annotated[Path | None, typer.Option(help="A settings file; `choicelab c
 Seed = Annotated[int, typer.Option(min=0, max=10**9, help="The same seed gives the same result.")]
 FreshSeed = Annotated[int | None, typer.Option(min=0, max=10**9, help="By default a fresh one, which is recorded.")]
 Models = Annotated[str | None, typer.Option(help="Names or .py files, apart by commas; `default` is the usual set.")]
-Likelihood = Annotated[str | None, typer.Option(help="position or first-passage (the default, given paths).")]
-Effort = Annotated[str, typer.Option(help="quick, standard or thorough.")]
+Option = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option that your own task declares.")]
+Effort = Annotated[str | None, typer.Option(help="quick, standard or thorough.")]
 Include = Annotated[list[str] | None, typer.Option(help="Also take in pilot or simulated sessions.")]
 Exclude = Annotated[list[str] | None, typer.Option(help="Participant IDs to leave out, apart by commas.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler to do the work.")]
@@ -35,14 +35,27 @@ def assignments(items: Iterable[str] | None) -> dict[str, float]:
         raise ChoicelabError(f"Write each parameter as NAME=VALUE, such as lapse=0.02, not {items}.") from None
 
 
+def own_options(items: Iterable[str] | None, **flags: object) -> dict[str, object]:
+    """The options that only some tasks take: those with a flag of their own, and any given with --option."""
+    for name, equals, value in (item.partition("=") for item in items or []):
+        if not equals:
+            raise ChoicelabError(f"Write --option {name} as NAME=VALUE.")
+        flags[name.strip().replace("-", "_")] = value.strip()
+    return flags
+
+
 def listed(items: Iterable[str] | None) -> list[str]:
     """An option that may be repeated, or hold several names apart by commas."""
     return [name for item in items or [] for name in item.split(",") if name]
 
 
-def selection(include: list[str] | None, exclude: list[str] | None) -> dict[str, Any]:
-    named = {"include": include, "exclude": exclude}
-    return {key: [name for item in items or [] for name in item.split(",") if name] for key, items in named.items()}
+def recorded(context: typer.Context) -> dict[str, object]:
+    """A command's arguments for provenance.json, with those that name a place as paths, whose folders it drops."""
+    arguments: dict[str, object] = {name: value for name, value in context.params.items() if name != "paths"}
+    for name in ("out", "config", "path", "study"):
+        if arguments.get(name):
+            arguments[name] = Path(str(arguments[name]))
+    return arguments
 
 
 def summary_table(title: str, lines: Mapping[str, str]) -> "Table":

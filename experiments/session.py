@@ -52,12 +52,12 @@ def to_resume(folder: Path, participant: str, task: str, session: int | None) ->
 
 def stored_session(path: Path, task: Experiment, fallback: Settings) -> tuple[Identity, Settings]:
     """Who and what a session was. If its JSON is lost, `fallback` serves, provided that it has the rows' design."""
-    about = sidecar(path)
+    about: dict = sidecar(path)
     if not about:
         rows = stored_rows(path, task)
         if not rows or rows[0].design != fallback.design:
             raise ChoicelabError(f"The JSON file of {path} is lost. Give the session's settings file with --config.")
-        about = vars(rows[0]) | {"participant": rows[0].participant.removeprefix("sub-")}
+        about.update(vars(rows[0]), participant=rows[0].participant.removeprefix("sub-"))
         about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump()
     identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
     return identity, task.parse_settings(about["settings"], path.with_suffix(".json"))

@@ -40,6 +40,7 @@ class Likelihood(ABC):
 
     name: str  # only fits under the same name are compared with each other
     method: str  # completes "models were fitted by …"
+    caveat = ""  # what a comparison of models under it cannot show
     parameters: tuple[Parameter, ...]
     counted: np.ndarray  # for each trial, whether it adds to the likelihood; the others may still teach the model
     surface = Surface.ROUGH

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -89,7 +89,7 @@ def records_of(schema: type[Checked], values: Columns) -> list[Checked]:
 @cache
 def _adapter(schema: type[BaseModel], name: str) -> TypeAdapter:
     field = schema.model_fields[name]
-    cells = GenericAlias(list, Annotated[field.annotation, None, *field.metadata])
+    cells = cast(type, GenericAlias(list, Annotated[field.annotation, None, *field.metadata]))
     return TypeAdapter(cells, config={"allow_inf_nan": False})
 
 

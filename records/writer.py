@@ -59,7 +59,7 @@ class Identity:
 
     @property
     def columns(self) -> dict[str, object]:
-        return asdict(self) | {"participant": f"sub-{self.participant}"}
+        return {**vars(self), "participant": f"sub-{self.participant}"}
 
 
 class SessionName(NamedTuple):

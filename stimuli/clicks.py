@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, ClassVar, Self, TypeVar
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from .fixed_blocks import FixedBlockSettings, FixedBlockTexts
@@ -16,13 +17,12 @@ from .settings import Text
 HIGHEST_RATE_HZ = 200
 LONGEST_SOUND_S = 10
 Hazard = Annotated[float, Field(ge=0, le=100)]
-Rate = TypeVar("Rate", float, np.ndarray)
 Times = Sequence[float] | np.ndarray
 
 
-def snr(rate_high: Rate, rate_low: Rate) -> Rate:
+def snr(rate_high: ArrayLike, rate_low: ArrayLike) -> np.ndarray:
     """S = (λ_high − λ_low)/√(λ_high + λ_low)"""
-    return (rate_high - rate_low) / np.sqrt(rate_high + rate_low)
+    return np.subtract(rate_high, rate_low) / np.sqrt(np.add(rate_high, rate_low))
 
 
 def rates(snr: float, kappa: float) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """Experiment A of Khodadadi, Fakhari and Busemeyer (2017): a cue tells easy canoe trials from hard ones."""
 
-from ..analysis.task import Task
+from ..analysis.canoe import behaviour_sections, model_sections, trials
+from ..analysis.canoe.optimal import CanoeOptimal
+from ..analysis.task import Task, crossed
 from ..experiments.canoe_task.columns import CanoeRow
 from ..experiments.canoe_task.importing import read_published
 from ..experiments.canoe_task.protocol import CanoeProtocol
@@ -18,4 +20,27 @@ task = Task(
     models=tuple(CUED.values()),
     other_models=tuple(UNCUED.values()),
     importer=read_published,
+    usable=trials.usable,
+    above_chance=lambda rows: rows["condition"] == "easy",
+    left_out="Timeouts and trials with a clock fault are left out of regressions, but teach the models as usual.",
+    variables=trials.variables,
+    outcomes=trials.OUTCOMES,
+    terms=crossed("block", "hard"),
+    wording={
+        "block": "with each block in easy trials",
+        "hard": "in hard trials at the outset",
+        "block:hard": "per block in hard trials than in easy ones",
+    },
+    options=trials.CanoeOptions,
+    prepare=trials.history_of,
+    behaviour=(behaviour_sections.learning, behaviour_sections.optimality),
+    model_checks=(
+        model_sections.other_likelihood,
+        model_sections.conclusions,
+        model_sections.residuals,
+        model_sections.predictive_checks,
+        model_sections.detection,
+    ),
+    methods=behaviour_sections.methods,
+    optimal=CanoeOptimal,
 )

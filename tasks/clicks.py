@@ -1,5 +1,8 @@
 """The dynamic clicks task of Radillo, Veliz-Cuba, Josić and Kilpatrick (2019)."""
 
+from ..analysis.clicks import sections, trials
+from ..analysis.clicks.design import ClicksDesign
+from ..analysis.clicks.optimal import ClicksOptimal
 from ..analysis.task import Task
 from ..experiments.clicks_task.columns import ClicksRow
 from ..experiments.clicks_task.importing import read_published
@@ -17,4 +20,23 @@ task = Task(
     screens=ClicksScreens,
     models=tuple(OBSERVERS.values()),
     importer=read_published,
+    usable=trials.usable,
+    left_out="Trials with an early key, no key, a broken sound or a clock fault are left out of fits and regressions.",
+    variables=trials.variables,
+    outcomes={"correct": "Accuracy"},
+    terms=trials.terms,
+    wording={
+        "duration": "with each second of sound, other things equal",
+        "log_since_swap": "with each doubling of the time since the last swap",
+        "click_difference": "with each click that one side leads by",
+        "snr": "with each unit of S",
+        "hazard_rate": "with each swap per second",
+    },
+    options=trials.ClicksOptions,
+    prepare=trials.choices_of,
+    behaviour=(sections.accuracy, sections.what_drives_choices),
+    model_checks=(sections.posteriors,),
+    methods=sections.methods,
+    optimal=ClicksOptimal,
+    design=ClicksDesign,
 )

@@ -4,12 +4,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from choicelab.analysis import negative_log_likelihood
-from choicelab.analysis.canoe_problem import history_of
-from choicelab.analysis.lookup import load_settings
-from choicelab.analysis.simulation import simulated_trials
+from choicelab.analysis import negative_log_likelihood, simulate
+from choicelab.analysis.canoe.trials import CanoeOptions, history_of
 from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.history import History, Paths
+from choicelab.stimuli.canoe import CanoeSettings
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -20,7 +19,7 @@ REFERENCE = Path(__file__).parent / "reference"
 def person(name, seed=0, blocks=8, **given):
     values = MODELS[name].draw_values(np.random.default_rng(seed), given)
     task = "a" if MODELS[name].conditions == "cued" else "b"
-    trials = simulated_trials(load_settings(task).changed(blocks=blocks), MODELS[name], values, seed)
+    trials = simulate(task, name, values=values, config={"blocks": blocks}, seed=seed)
     return trials, {key: value for key, value in values.items() if key != "wander"}
 
 
@@ -29,7 +28,9 @@ def test_position_likelihoods_match_the_reference(canoe_data):
     for line in (REFERENCE / "canoe_likelihoods.jsonl").read_text().splitlines():
         case = json.loads(line)
         trials = people[case["experiment"], str(case["participant"])]
-        nll = negative_log_likelihood(trials, case["model"], case["parameters"], case["preparation"] == "as-published")
+        nll = negative_log_likelihood(
+            trials, case["model"], case["parameters"], as_published=case["preparation"] == "as-published"
+        )
         assert nll == pytest.approx(case["nll"], abs=1e-4), case
 
 
@@ -95,7 +96,7 @@ def test_first_passage_gives_the_simulated_frequencies(name):
     rng, model = np.random.default_rng(1), MODELS[name]
     values = model.draw_values(rng, {"lapse": 0.05})
     paths = Paths(np.array([[1 if step == "R" else -1 for step in "RLRRLLLRRRRLRRLLRLLLRLRLRRLLRL"]]), 45.0, 0.5, 15.0)
-    participant = model.participant(values, load_settings("a"), rng)
+    participant = model.participant(values, CanoeSettings(), rng)
     simulated = np.array([participant.decide(False, paths.steps[0])[1] for _ in range(6000)])
 
     def likelihood(rt, censored):
@@ -114,7 +115,7 @@ def test_first_passage_gives_the_simulated_frequencies(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_plays_and_prefers_its_own_parameters(name):
     trials, values = person(name, blocks=15)
-    problem = MODELS[name].likelihood(history_of(trials, first_passage=True))
+    problem = MODELS[name].likelihood(history_of(trials, CanoeOptions(likelihood="first-passage")))
     higher = {key: value + 40 * key.startswith("height") for key, value in values.items()}
     assert problem.nll(values) < problem.nll(higher)
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import fit, load, parameters
-from choicelab.analysis.lookup import load_settings
-from choicelab.analysis.recovery import simulate_study
 from choicelab.models.clicks.observers import OBSERVERS, choice_probability
 from hypothesis import given
 from hypothesis import strategies as st
+from people import study
 from scipy.stats import norm
 
 TRAIN = st.lists(st.floats(0, 1), max_size=12).map(sorted)
@@ -75,7 +74,7 @@ def test_mirrored_stimuli_mirror_the_choice(left, right, model, sigma, discount,
 
 @pytest.mark.parametrize("name", OBSERVERS)
 def test_parameters_come_back_within_their_intervals(name):
-    trials, truth = simulate_study(load_settings("clicks"), [OBSERVERS[name]], 8, seed=1)
+    trials, truth = study("clicks", name, 8, 1)
     pairs = parameters(fit(trials, [name], effort="quick", jobs=1)).merge(truth, on=["participant", "parameter"])
     assert pairs["true"].between(pairs["low"], pairs["high"]).mean() > 0.8
     discount = pairs[pairs["parameter"] == "discount"]
@@ -100,10 +99,8 @@ def test_the_rat_gives_the_known_fit(published, command, tmp_path):
 
 
 def test_levels_fixed_parameters_and_the_zero_one_loss():
-    settings = load_settings("clicks").changed(hazard_rates=[0.5, 2], blocks=20)
-    trials, _ = simulate_study(
-        settings, [OBSERVERS["linear"]], 1, 0, {"discount": 7, "noise": 1.5, "lapse": 0, "bias": 0}
-    )
+    given = {"discount": 7, "noise": 1.5, "lapse": 0, "bias": 0}
+    trials, _ = study("clicks", "linear", 1, 0, given, hazard_rates=[0.5, 2], blocks=20)
     fits = fit(trials, "linear", by="hazard_rate", fix={"lapse": 0})
     assert list(fits["level"]) == [0.5, 2] and list(fits["n_parameters"]) == [3, 3]
     honest, biased = (

@@ -8,7 +8,7 @@ from pathlib import Path
 import lab
 import pandas as pd
 import pytest
-from choicelab.analysis.lookup import load_settings
+from people import settings_of
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["stimuli", "models", "records", "experiments", "analysis", "tasks", "cli"]
@@ -94,7 +94,7 @@ def test_design_writes_settings_that_run(command, tmp_path):
     assert float(printed.splitlines()[1].split()[-2]) == pytest.approx(0.8, abs=0.01)
     values = ["--set", "height_easy=150", "--set", "height_hard=100", "--pool", 6]
     command("design", "a", "--model", "constant", "--effect", "threshold~hard", *values, "--out", tmp_path)
-    assert load_settings("a", tmp_path / "settings.toml").blocks < 40
+    assert settings_of("a", tmp_path / "settings.toml").blocks < 40
 
 
 def test_the_clicks_paper_is_reproduced(command, tmp_path):
@@ -115,7 +115,7 @@ def test_the_canoe_paper_is_reproduced(command, published, tmp_path):
 def test_probe_trials_keep_the_usual_kappa_and_add_evidence(command, tmp_path):
     config = lab.write_settings(tmp_path / "s.toml", max_duration_s=0.6)
     printed = command("design", "clicks", "--probes", "--config", config, "--out", tmp_path)
-    usual, probe = load_settings("clicks", tmp_path / "settings.toml").conditions
+    usual, probe = settings_of("clicks", tmp_path / "settings.toml").conditions
     assert probe.rate_high / probe.rate_low == pytest.approx(usual.rate_high / usual.rate_low, rel=0.01)
     with_probes, without = map(float, re.search(r"([\d.]+) nats .* against ([\d.]+) without", printed).groups())
     assert with_probes > 1.5 * without

@@ -5,15 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import people
 import pytest
-from choicelab.analysis import compare, exceedance, fit, load, negative_log_likelihood
-from choicelab.analysis.bootstrap import shape_tests
-from choicelab.analysis.canoe_problem import history_of
-from choicelab.analysis.lookup import find_models, load_settings
+from choicelab.analysis import analyze, compare, exceedance, fit, load, negative_log_likelihood, regress, solving
+from choicelab.analysis.canoe.bootstrap import shape_tests
 from choicelab.analysis.options import Options
-from choicelab.analysis.problem import Problem
-from choicelab.analysis.recovery import confusion, simulate_study
-from choicelab.analysis.regressions import regress
+from choicelab.analysis.planning.recovery import confusion
 from choicelab.analysis.work import cluster
 from choicelab.models.canoe import MODELS
 from choicelab.stimuli.errors import ChoicelabError
@@ -22,8 +19,8 @@ REFERENCE = Path(__file__).parent / "reference"
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 
 
-def study(names, people=2, blocks=40, task="a", **given):
-    return simulate_study(load_settings(task).changed(blocks=blocks), find_models(task, names), people, 5, given)
+def study(names, count=2, blocks=40, task="a", **given):
+    return people.study(task, names, count, 5, given, blocks=blocks)
 
 
 def test_exceedance_matches_the_reference():
@@ -81,16 +78,14 @@ def test_the_bootstrap_spares_constant_people_whom_bic_would_not():
 
 
 def test_profile_limits_match_the_normal_ones_for_a_mean():
-    trials, _ = study("constant", people=1)
-    problem = Problem(history_of(trials), "position", {})
-    values = problem.solve(MODELS["constant"], "standard", 0, []).values
+    trials, _ = study("constant", count=1)
     easy = trials.query("condition == 'easy' and ended_by != 'timeout'")["position"].abs()
-    limits = problem.intervals(MODELS["constant"], values)["height_easy"][1:]
+    limits = analyze(trials, "constant", likelihood="position").fits["intervals"][0]["height_easy"][1:]
     assert limits == pytest.approx(easy.mean() + 1.96 * easy.sem() * np.array([-1, 1]), abs=0.2)
 
 
 def test_order_and_company_change_no_result():
-    trials, _ = study("weibull", people=3, blocks=10)
+    trials, _ = study("weibull", count=3, blocks=10)
     options = {"models": "weibull", "likelihood": "position", "keep": False, "jobs": 1}
     whole = fit(trials, **options)
     pd.testing.assert_frame_equal(fit(trials.sample(frac=1, random_state=0), **options), whole)
@@ -99,8 +94,8 @@ def test_order_and_company_change_no_result():
 
 def test_finished_fits_are_kept(monkeypatch):
     trials, _ = study("constant", blocks=8)
-    solved, solve = [], Problem.solve
-    monkeypatch.setattr(Problem, "solve", lambda *arguments: solved.append(1) or solve(*arguments))
+    solved, solve = [], solving.maximise
+    monkeypatch.setattr(solving, "maximise", lambda *arguments: solved.append(1) or solve(*arguments))
     first = fit(trials.query("participant == 'constant-1'"), "constant")
     assert fit(trials, "constant")["nll"][0] == first["nll"][0] and len(solved) == 2
     fit(trials, "constant", seed=1)
@@ -136,7 +131,7 @@ def test_the_documented_model_simulates_fits_and_recovers(command, tmp_path):
 
 
 def test_editing_what_a_model_calls_never_gives_the_old_numbers(tmp_path, monkeypatch):
-    trials, _ = study("constant", people=1, blocks=10)
+    trials, _ = study("constant", count=1, blocks=10)
     source = (
         (EXAMPLES / "win_stay.py").read_text().replace("own.level + own.care", "own.level + own.care + helper.PUSH")
     )
@@ -153,7 +148,7 @@ def test_editing_what_a_model_calls_never_gives_the_old_numbers(tmp_path, monkey
 def test_a_faulty_model_is_named(tmp_path):
     (tmp_path / "mine.py").write_text((EXAMPLES / "win_stay.py").read_text().replace("own.haste", "own.hurry"))
     with pytest.raises(ChoicelabError, match=r"(?s)win-stay cannot be compiled.*hurry"):
-        fit(study("constant", people=1, blocks=5)[0], str(tmp_path / "mine.py"))
+        fit(study("constant", count=1, blocks=5)[0], str(tmp_path / "mine.py"))
 
 
 def test_the_documented_analysis_runs(command, tmp_path, monkeypatch, capsys):
@@ -189,7 +184,7 @@ def test_a_dask_cluster_gives_the_same_results():
 
 
 def test_first_passage_fits_do_not_hang_on_the_digits_of_the_height():
-    trials, _ = study("constant", people=1, wander=8)
+    trials, _ = study("constant", count=1, wander=8)
     found = fit(trials, "rl-constant").iloc[0]
     rounded = {name: round(v) if name.startswith("height") else v for name, v in found["estimates"].items()}
     assert negative_log_likelihood(trials, "rl-constant", rounded) < found["nll"] + 3

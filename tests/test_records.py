@@ -41,7 +41,8 @@ def same(a, b):
 def test_a_session_survives_writing_and_reading(tmp_path_factory, task, name, seed):
     session = played(task, name, seed)
     trials = load(write_session(tmp_path_factory.mktemp("data"), *session), practice=True)
-    same(trials, frame_of_rows(session[3]))
+    written = frame_of_rows(session[3])
+    same(trials[written.columns], written)
     assert set(trials["participant"]) == {name}
 
 

@@ -4,19 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis.catalogue import find_task
-from choicelab.analysis.lookup import load_settings, settings_of_design
-from choicelab.analysis.recovery import simulate_study
-from choicelab.models.canoe import MODELS
-from choicelab.models.canoe.optimal import Economy, detection, weibull
-from choicelab.models.clicks.optimal import Bank, snr_at
+from choicelab.models.canoe.optimal import Payoffs, detection, weibull
+from choicelab.models.clicks.optimal import Sample, snr_at
 from choicelab.records.writer import Identity
 from choicelab.stimuli.clicks import snr, waveform
 from choicelab.stimuli.trial import Response
+from people import settings_of, study
 
 
 def answered(task, response, name="1", rows=(), **changes):
     protocol = find_task(task).start(
-        load_settings(task).changed(**changes), Identity(name, task, seed=3, session_id="id"), rows
+        settings_of(task).changed(**changes), Identity(name, task, seed=3, session_id="id"), rows
     )
     while plan := protocol.next_trial():
         protocol.score(plan, response)
@@ -31,9 +29,9 @@ def table(rows):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_printed_settings_read_back(command, tmp_path, task, encoding):
     (tmp_path / "s.toml").write_text(command("config", task).replace("Too slow", "Zu spät"), encoding, newline="\r\n")
-    settings = load_settings(task, tmp_path / "s.toml")
-    assert settings.text.too_slow == "Zu spät" and settings.design == load_settings(task).design
-    assert settings_of_design(task, settings.design).design == settings.design
+    settings = settings_of(task, tmp_path / "s.toml")
+    assert settings.text.too_slow == "Zu spät" and settings.design == settings_of(task).design
+    assert find_task(task).settings_of_design(settings.design).design == settings.design
     assert "rig" not in tomllib.loads(command("config", task))
 
 
@@ -88,23 +86,23 @@ def test_a_resumed_protocol_is_the_one_that_was_interrupted(task):
 
 
 def test_click_trains_have_their_rates_swaps_and_answer():
-    bank = Bank.draw(20, 5, 1, (2, 2), 20_000, seed=0)
-    trains, towards = bank.trains, bank.trains.sides * np.where(bank.right, 1, -1)[bank.trains.trial]
-    steady = trains.times > 2 - np.nan_to_num(bank.since_swap, nan=2)[trains.trial]
+    sample = Sample.draw(20, 5, 1, (2, 2), 20_000, seed=0)
+    trains, towards = sample.trains, sample.trains.sides * np.where(sample.right, 1, -1)[sample.trains.trial]
+    steady = trains.times > 2 - np.nan_to_num(sample.since_swap, nan=2)[trains.trial]
     assert len(trains.times) / 20_000 == pytest.approx(50, abs=0.2) and (towards[steady] > 0).mean() == pytest.approx(
         0.8, abs=0.003
     )
-    assert np.isnan(bank.since_swap).mean() == pytest.approx(np.exp(-2), abs=0.01)
+    assert np.isnan(sample.since_swap).mean() == pytest.approx(np.exp(-2), abs=0.01)
     lead = np.bincount(trains.trial, towards, 20_000)
     assert snr_at(2, 20, 5, 0) == pytest.approx(3 * 2**0.5) and lead.mean() == pytest.approx(
         15 * (1 - np.exp(-4)) / 2, abs=0.4
     )
-    assert bank.accuracy("nonlinear", 1)[0] == pytest.approx(0.8684, abs=0.007)
-    assert bank.accuracy("linear", 6.92)[0] == pytest.approx(0.8646, abs=0.007)
+    assert sample.accuracy("nonlinear", 1)[0] == pytest.approx(0.8684, abs=0.007)
+    assert sample.accuracy("linear", 6.92)[0] == pytest.approx(0.8646, abs=0.007)
 
 
 def test_conditions_by_snr_and_overlapping_clicks():
-    settings = load_settings("clicks").changed(conditions=[{"snr": 3, "kappa": np.log(4)}])
+    settings = settings_of("clicks").changed(conditions=[{"snr": 3, "kappa": np.log(4)}])
     assert (settings.conditions[0].rate_high, settings.conditions[0].rate_low) == pytest.approx((20, 5)) and snr(
         20, 5
     ) == 3
@@ -113,18 +111,18 @@ def test_conditions_by_snr_and_overlapping_clicks():
 
 
 def test_exact_reward_rates_match_the_known_ones():
-    a, b = load_settings("a"), load_settings("b")
-    rates = [Economy(a, 0).assess("", {}, weibull(height), weibull(0)).rate for height in (91.5, 135, 155)]
+    a, b = settings_of("a"), settings_of("b")
+    rates = [Payoffs(a, 0).assess("", {}, weibull(height), weibull(0)).rate for height in (91.5, 135, 155)]
     assert rates == pytest.approx([1.235, 1.186, 1.155], abs=0.002)
-    assert Economy(a, 0).best_of_all(look_s=0.5).rate == pytest.approx(1.204, abs=0.001)
-    assert Economy(b, 0).best_of_all(look_s=0.5).rate == pytest.approx(1.61, abs=0.005)
-    assert Economy(b, 0).assess("", {}, *[detection(135, 90, 135, 1.5)] * 2).rate == pytest.approx(1.55, abs=0.005)
-    for economy in (Economy(a, 0.3), Economy(b, 0.3)):
-        assert economy.best_constant().rate <= economy.best_weibull().rate <= economy.best_of_all().rate
+    assert Payoffs(a, 0).best_of_all(look_s=0.5).rate == pytest.approx(1.204, abs=0.001)
+    assert Payoffs(b, 0).best_of_all(look_s=0.5).rate == pytest.approx(1.61, abs=0.005)
+    assert Payoffs(b, 0).assess("", {}, *[detection(135, 90, 135, 1.5)] * 2).rate == pytest.approx(1.55, abs=0.005)
+    for payoffs in (Payoffs(a, 0.3), Payoffs(b, 0.3)):
+        assert payoffs.best_constant().rate <= payoffs.best_weibull().rate <= payoffs.best_of_all().rate
 
 
 def test_exact_outcomes_match_simulate_near_flags_and_deadline():
-    settings = load_settings("a").changed(flag_px=170, deadline_s=4.2, blocks=250)
+    settings = settings_of("a").changed(flag_px=170, deadline_s=4.2, blocks=250)
     given = {
         "height_easy": 157,
         "height_hard": 68,
@@ -133,10 +131,10 @@ def test_exact_outcomes_match_simulate_near_flags_and_deadline():
         "nondecision_spread": 0.1,
         "lapse": 0,
     }
-    trials, _ = simulate_study(settings, [MODELS["constant"]], 2, 0, given)
-    exact = Economy(settings, 0.7).assess("", {}, weibull(157), weibull(68))
+    trials, _ = study("a", "constant", 2, 0, given, **settings.model_dump(exclude={"task"}))
+    exact = Payoffs(settings, 0.7).assess("", {}, weibull(157), weibull(68))
     assert set(trials["ended_by"]) == {"key", "flag", "timeout"}
     means = trials.groupby("condition")[["correct", "rt"]].mean()
-    assert list(means["correct"]) == pytest.approx(exact.accuracy, abs=0.03) and list(means["rt"]) == pytest.approx(
-        exact.time, abs=0.07
-    )
+    assert list(means["correct"]) == pytest.approx([exact.easy.accuracy, exact.hard.accuracy], abs=0.03) and list(
+        means["rt"]
+    ) == pytest.approx([exact.easy.time, exact.hard.time], abs=0.07)

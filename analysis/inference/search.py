@@ -10,8 +10,8 @@ from ...models.parameter import Values
 from .descent import DIRECT, WARY, Descent, Pace
 from .objective import Objective
 
-EFFORTS = ("quick", "standard", "thorough")
 SAME_OPTIMUM_NATS = 0.1
+_NEGLIGIBLE_NATS, _NEAR_A_BOUND = 5e-4, 0.1
 _REDRAWN = 0.4  # the share of a child's parameters that are drawn afresh, on average
 
 
@@ -154,6 +154,17 @@ class Search:
         rest = self._polished(self._off_the_bounds(self._scattered(self.budget.starts - self.budget.agree)))
         return np.vstack([first.points, rest.points])
 
+    def _onto_bounds(self, values: np.ndarray, loss: float) -> tuple[np.ndarray, float]:
+        """A short descent stops just short of a bound at which the loss is flat, as it is for a noise of 0."""
+        allowed = loss + _NEGLIGIBLE_NATS
+        for i, fraction in enumerate(self.space.fractions(values[:, None])[0]):
+            if 0 < min(fraction, 1 - fraction) < _NEAR_A_BOUND:
+                p, moved = self.objective.parameters[i], values.copy()
+                moved[i] = p.low if fraction < 0.5 else p.high
+                if (found := float(self.objective.loss(moved[:, None]).sum())) <= allowed:
+                    values, loss = moved, found
+        return values, loss
+
     def minimise(self, hints: Sequence[Mapping[str, float]]) -> Optimum:
         """`hints` are good guesses. The result is never worse than the best of them."""
         hinted = self.objective.columns(*hints)
@@ -165,4 +176,7 @@ class Search:
             starts = len(points)
         values = np.ascontiguousarray(np.hstack([self.space.values(points), hinted]))
         loss = np.nan_to_num(self.objective.loss(values).sum(axis=0), nan=np.inf, posinf=np.inf)
-        return Optimum(self.objective.named(values[:, loss.argmin()]), float(loss.min()), loss[:starts])
+        best, lowest = values[:, loss.argmin()], float(loss.min())
+        if not self.budget.hops:
+            best, lowest = self._onto_bounds(best, lowest)
+        return Optimum(self.objective.named(best), lowest, loss[:starts])

@@ -15,12 +15,12 @@ from .drawing import rendered
 
 
 def render_page(
-    title: str, findings: Sequence[str], outline: Sequence[Part], draw: Callable[[Chart], Figure], folder: Path | None
+    title: str, findings: Sequence[str], outline: Sequence[Part], draw: Callable[[str], Figure], folder: Path | None
 ) -> str:
     """With a `folder`, each figure is also saved there as PNG and SVG."""
     images = {}
     for chart in [part for part in outline if isinstance(part, Chart)]:
-        figure = draw(chart)
+        figure = draw(chart.name)
         png = rendered(figure, "png")
         images[chart.name] = base64.b64encode(png).decode()
         if folder:

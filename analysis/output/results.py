@@ -133,14 +133,15 @@ class Results:
 
         for part in self.outline:
             if isinstance(part, Chart) and part.name == name:
+                if not part.panels:
+                    raise ChoicelabError(f"{name} was kept only as a picture, in the folder of figures.")
                 return draw(part)
         raise ChoicelabError(f"These results have no figure {name!r}. They have: {', '.join(self.figure_names)}.")
 
     def _page(self, figures: Path | None) -> str:
-        from .drawing import draw
         from .page import render_page
 
-        return render_page(self.title, self.sentences, self.outline, draw, figures)
+        return render_page(self.title, self.sentences, self.outline, self.figure, figures)
 
     def __repr__(self) -> str:
         lines = [self.title, *self.sentences, f"Tables: {', '.join(self.tables)}"]
@@ -162,7 +163,7 @@ class Results:
             replace_file(folder / "predictions.json", json.dumps(self.meanings, indent=1, ensure_ascii=False).encode())
         replace_file(folder / "provenance.json", json.dumps(self.provenance, indent=1).encode())
         columns = {name: {column: _type_name(table[column]) for column in table} for name, table in tables.items()}
-        contents = _Contents(title=self.title, columns=columns, outline=self.outline)
+        contents = _Contents.model_validate({"title": self.title, "columns": columns, "outline": self.outline})
         replace_file(folder / _CONTENTS, contents.model_dump_json().encode())
         if self.outline:
             replace_file(folder / "report.html", self._page(folder / "figures").encode())

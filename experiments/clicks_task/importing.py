@@ -15,8 +15,8 @@ from ...records.schema import Flag, format_times
 from ...records.tables import LARGEST_TABLE_BYTES, read_table
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.text_files import check_size
+from ..protocol import Cells
 
-_Cells = dict[str, object]
 _ROUNDING_S = 1e-3
 
 
@@ -29,20 +29,26 @@ class _Published(BaseModel):
     correct_right: Flag | None = None
 
 
-def _row(left: ArrayLike, right: ArrayLike, duration: float, chose_right: int, correct_right: int | None) -> _Cells:
+def _row(left: ArrayLike, right: ArrayLike, duration: float, chose_right: int, correct_right: int | None) -> Cells:
     ears = [np.sort(np.asarray(ear, dtype=float).ravel()) for ear in (left, right)]
     if not (0 < duration <= 60 and all(((ear >= 0) & (ear <= duration + _ROUNDING_S)).all() for ear in ears)):
         raise ValueError("a click lies outside the trial, or the duration is not from 0 to 60 s")
     side: dict[int | None, str] = {0: "left", 1: "right"}
     choice, correct_side = side.get(chose_right), side.get(correct_right)
-    return (
-        {"block": 1, "condition": "standard", "choice": choice, "correct_side": correct_side, "duration": duration}
-        | {"correct": int(choice == correct_side) if correct_side else None, "ended_by": "key" if choice else "timeout"}
-        | {name: format_times(np.minimum(ear, duration)) for name, ear in zip(("left_clicks", "right_clicks"), ears)}
-    )
+    return {
+        "block": 1,
+        "condition": "standard",
+        "choice": choice,
+        "correct_side": correct_side,
+        "correct": int(choice == correct_side) if correct_side else None,
+        "ended_by": "key" if choice else "timeout",
+        "duration": duration,
+        "left_clicks": format_times(np.minimum(ears[0], duration)),
+        "right_clicks": format_times(np.minimum(ears[1], duration)),
+    }
 
 
-def _table(path: Path) -> Iterator[tuple[str, _Cells]]:
+def _table(path: Path) -> Iterator[tuple[str, Cells]]:
     table = read_table(path, list(_Published.model_fields))
     if table is None:
         raise ChoicelabError(f"{path} should have the columns {', '.join(_Published.model_fields)}.")
@@ -54,7 +60,7 @@ def _table(path: Path) -> Iterator[tuple[str, _Cells]]:
             raise table.fault(row, f"{error}. Click times are seconds, apart by spaces.") from None
 
 
-def _matlab(path: Path) -> Iterator[tuple[str, _Cells]]:
+def _matlab(path: Path) -> Iterator[tuple[str, Cells]]:
     from scipy.io import loadmat
 
     check_size(path, LARGEST_TABLE_BYTES)

@@ -47,7 +47,7 @@ def _display(stage: Stage, stimulus: Stimulus, seconds: float) -> Iterator[Check
     fix = "Turn on vertical sync in the graphics driver, and do not use a remote or virtual display."
     yield _graded("Synchronised flips", not display.synchronised, 0, 0.5 * fatal, message, fix)
     fix = "Set the screen to 60 Hz or more."
-    yield _graded("Refresh rate", 1 / rate, 1 / 58, fatal / 45, f"{rate:.1f} Hz.", fix)
+    yield _graded("Refresh rate", float(1 / rate), 1 / 58, fatal / 45, f"{rate:.1f} Hz.", fix)
     fix = "Close other programs, plug in the power, and update the graphics driver."
     yield _graded("Frame jitter", jitter, 1, np.inf, f"{jitter:.2f} ms (SD).", fix)
     yield _graded("Dropped frames", dropped, 0.01, 0.1 * fatal, f"{dropped:.1%} of {len(intervals)} frames.", fix)

@@ -5,10 +5,12 @@ non-decision time, unless a flag or the deadline comes first.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...stimuli.canoe import CanoeSettings
 from ..engine import exp, inline, kernel, log
@@ -141,36 +143,47 @@ def _best_outcomes(g: _Geometry, kinds: np.ndarray, rate: float, look_s: float) 
     return (later[g.steps + 1].sum(axis=1) / 2).T.copy()
 
 
+class Outcome(NamedTuple):
+    accuracy: float
+    time: float
+
+
 @dataclass(frozen=True)
 class Performance:
     policy: str
     values: dict[str, float]
-    accuracy: tuple[float, float]  # easy, hard
-    time: tuple[float, float]
+    easy: Outcome
+    hard: Outcome
     rate: float
 
 
-def weibull(height: Any, asymptote: Any = None, scale: Any = 1.0, shape: Any = 1.0) -> np.ndarray:
+def weibull_curve(t: np.ndarray, height: float, asymptote: float, scale: float, shape: float) -> np.ndarray:
+    return height - (1 - np.exp(-((t / scale) ** shape))) * (height / 2 - asymptote)
+
+
+def weibull(
+    height: ArrayLike, asymptote: ArrayLike | None = None, scale: ArrayLike = 1.0, shape: ArrayLike = 1.0
+) -> np.ndarray:
     """Rows of policies with one threshold: constant, unless given an asymptote."""
     parts = height, np.divide(height, 2) if asymptote is None else asymptote, scale, shape, 0, 0, 0
     return np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, parts))).astype(float)
 
 
-def detection(easy: Any, hard: Any, height: Any, deadline: Any) -> np.ndarray:
+def detection(easy: ArrayLike, hard: ArrayLike, height: ArrayLike, deadline: ArrayLike) -> np.ndarray:
     parts = easy, np.divide(easy, 2), 1, 1, hard, height, deadline
     return np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, parts))).astype(float)
 
 
-class Economy:
+class Payoffs:
     """A canoe task's payoffs, for a participant with this non-decision time.
 
-    >>> round(Economy(CanoeSettings(), 0).assess("constant", {}, weibull(135), weibull(0)).rate, 2)
+    >>> round(Payoffs(CanoeSettings(), 0).assess("constant", {}, weibull(135), weibull(0)).rate, 2)
     1.19
     """
 
     def __init__(self, settings: CanoeSettings, nondecision_s: float) -> None:
-        self.settings, self.cued, s = settings, settings.task == "a", settings
-        cell_s = Paths(np.ones((1, 1)), s.step_px, s.step_s, s.deadline_s).cell_s
+        self.settings, self.cued, s = settings, settings.cued, settings
+        cell_s = Paths.of(settings).cell_s
         self.geometry = _Geometry(s.step_px, s.step_s, s.n_steps, cell_s, s.flag_px, s.deadline_s, float(nondecision_s))
         shares = {"easy": s.easy_share, "hard": 1 - s.easy_share}
         self.kinds = np.array([(share, s.p_towards(c), *s.stakes(c)) for c, share in shares.items()], dtype=float)
@@ -178,9 +191,9 @@ class Economy:
     def outcomes(self, policies: np.ndarray, hard: bool) -> np.ndarray:
         return _outcomes(policies, self.kinds[int(hard), 1], self.geometry)
 
-    def rate(self, easy: Any, hard: Any) -> Any:
+    def rate(self, easy: np.ndarray, hard: np.ndarray) -> np.ndarray:
         """Coins per second, from each condition's (accuracy, mean time)."""
-        coins, seconds = 0, self.settings.fixed_s
+        coins, seconds = np.zeros(()), self.settings.fixed_s
         for (share, _, stake, wait), (accuracy, time) in zip(self.kinds, (easy, hard)):
             coins, seconds = (
                 coins + share * stake * (2 * accuracy - 1),
@@ -188,13 +201,13 @@ class Economy:
             )
         return coins / seconds
 
-    def _performance(self, policy: str, values: dict[str, float], easy: Any, hard: Any) -> Performance:
-        return Performance(policy, values, (easy[0], hard[0]), (easy[1], hard[1]), float(self.rate(easy, hard)))
+    def _performance(self, policy: str, values: dict[str, float], easy: np.ndarray, hard: np.ndarray) -> Performance:
+        return Performance(policy, values, Outcome(*easy), Outcome(*hard), float(self.rate(easy, hard)))
 
     def assess(self, policy: str, values: dict[str, float], easy: np.ndarray, hard: np.ndarray) -> Performance:
         return self._performance(policy, values, self.outcomes(easy, False)[:, 0], self.outcomes(hard, True)[:, 0])
 
-    def _named(self, names: list[str], easy: Any, hard: Any) -> dict[str, float]:
+    def _named(self, names: list[str], easy: np.ndarray, hard: np.ndarray) -> dict[str, float]:
         halves = {"_easy": easy, "_hard": hard} if self.cued else {"": easy}
         return {name + end: float(value) for end, half in halves.items() for name, value in zip(names, half)}
 
@@ -204,10 +217,16 @@ class Economy:
         rates = self.rate(easy[:, :, None], hard[:, None])
         i, j = np.unravel_index(rates.argmax(), rates.shape) if self.cued else [np.diag(rates).argmax()] * 2
         return self._performance(
-            "constant", self._named(["height"], [heights[i]], [heights[j]]), easy[:, i], hard[:, j]
+            "constant", self._named(["height"], heights[[i]], heights[[j]]), easy[:, i], hard[:, j]
         )
 
-    def _evolve(self, policies: Any, bounds: list[Any], start: list[float], seed: int) -> np.ndarray:
+    def _evolve(
+        self,
+        policies: Callable[[np.ndarray], Sequence[np.ndarray]],
+        bounds: Sequence[tuple[float, float]],
+        start: list[float],
+        seed: int,
+    ) -> np.ndarray:
         """Differential evolution, since the rate jumps wherever a threshold passes a step's end."""
         from scipy.optimize import differential_evolution
 

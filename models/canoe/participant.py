@@ -41,6 +41,10 @@ def _crossing(
     return np.inf
 
 
+def _doubled(rows: np.ndarray) -> np.ndarray:
+    return np.concatenate([rows, np.zeros_like(rows)])
+
+
 class CanoeParticipant:
     def __init__(
         self, model: "CanoeModel", values: Mapping[str, float], settings: CanoeSettings, rng: np.random.Generator
@@ -48,7 +52,9 @@ class CanoeParticipant:
         self.model, self.values, self.settings, self.rng = model, values, settings, rng
         self.walk = walk_of(model, BEFORE_THE_KEY)
         self.candidate = np.array([[values[p.name]] for p in model.parameters], dtype=float)
-        self.trials, self.states, self.steps = np.zeros(64, TRIAL), np.zeros(64, np.int64), np.zeros(64, STEP)
+        self.trials: np.ndarray = np.zeros(64, TRIAL)
+        self.steps: np.ndarray = np.zeros(64, STEP)
+        self.states = np.zeros(64, np.int64)
         self.played = 0
         self.wandered = [0.0, 0.0]  # added to each condition's threshold
         times = Paths.of(settings).times
@@ -106,9 +112,7 @@ class CanoeParticipant:
             self._wander(self.states[k], self.steps["level"][k, 0])
         self.played += 1
         if self.played == len(self.trials):
-            self.trials, self.states, self.steps = (
-                np.concatenate([kept, np.zeros_like(kept)]) for kept in (self.trials, self.states, self.steps)
-            )
+            self.trials, self.states, self.steps = map(_doubled, (self.trials, self.states, self.steps))
 
     def _wander(self, hard: int, level: float) -> None:
         moved = self.wandered[hard] + self.values["wander"] * self.rng.standard_normal()

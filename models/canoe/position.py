@@ -27,6 +27,10 @@ def _observe(own: Record, trial: Record, step: Record) -> tuple[float, float]:
 class Position(CanoeLikelihood):
     name = "position"
     method = "maximising the likelihood of the canoe's distance from the centre at each response"
+    caveat = (
+        "This is by the position likelihood, which favours a changing threshold even where there is none, so it says "
+        "nothing about shape."
+    )
     surface = Surface.ROUGH_AND_CHEAP
     reading = Reading(moment=lambda trial, step: trial.rt, observe=_observe)
 

@@ -1,9 +1,10 @@
-"""How well the clicks observers can do, on banks of simulated trials."""
+"""How well the clicks observers can do, on samples of simulated trials."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...stimuli.clicks import draw_clicks, snr
 from ..engine import inline, kernel
@@ -15,7 +16,7 @@ _draw = inline(draw_clicks)
 
 def snr_at(time_s: float, rate_high: float, rate_low: float, hazard_rate: float) -> float:
     """The paper's signal-to-noise ratio of the click difference after a time: S√T without swaps."""
-    s, x = snr(rate_high, rate_low), hazard_rate * time_s
+    s, x = float(snr(rate_high, rate_low)), hazard_rate * time_s
     if x < 1e-6:
         return s * math.sqrt(time_s)
     scaled, grown = s / math.sqrt(hazard_rate), -math.expm1(-x)
@@ -41,7 +42,7 @@ def _fill(
 
 
 @dataclass(frozen=True)
-class Bank:
+class Sample:
     trains: Trains
     right: np.ndarray  # whether right is correct
     since_swap: np.ndarray
@@ -52,20 +53,20 @@ class Bank:
     @classmethod
     def draw(
         cls, high: float, low: float, hazard: float, duration: tuple[float, float], count: int, seed: int
-    ) -> "Bank":
+    ) -> "Sample":
         rng, kappa = np.random.default_rng(seed), math.log(high / low)
         lengths = rng.uniform(*duration, count)
         first, times, sides, answer, steady = _fill(rng, float(high), float(low), float(hazard), lengths)
         trains = Trains(first, times, sides, lengths, np.full(count, kappa))
         return cls(trains, answer > 0, steady, kappa, hazard, rng.standard_normal(len(times), np.float32))
 
-    def choices(self, model: str, discounts: object, sigma: float, noise: np.ndarray | None = None) -> np.ndarray:
+    def choices(self, model: str, discounts: ArrayLike, sigma: float, noise: np.ndarray | None = None) -> np.ndarray:
         """Trials × discounts: one draw of the observer's choices, with the same sensory noise at every discount."""
         t, grid = self.trains, np.array(discounts, dtype=float, ndmin=1)
         jumps = self.kappa * t.sides + sigma * (self.noise if noise is None else noise)
         return choices(t.first, t.times, jumps, t.duration, grid, model == "nonlinear", 0.0)
 
-    def hits(self, model: str, discounts: object, sigma: float = 0.0) -> np.ndarray:
+    def hits(self, model: str, discounts: ArrayLike, sigma: float = 0.0) -> np.ndarray:
         """Trials × discounts: 1 for a correct choice, 0 for an error, ½ for a tie; or the linear one's probability."""
         if model == "linear" and sigma:
             values = [{"discount": d, "noise": sigma / self.kappa} for d in np.atleast_1d(np.array(discounts))]
@@ -74,7 +75,7 @@ class Bank:
             right = self.choices(model, discounts, sigma)
         return np.where(self.right[:, None], right, 1 - right)
 
-    def accuracy(self, model: str, discounts: object, sigma: float = 0.0) -> np.ndarray:
+    def accuracy(self, model: str, discounts: ArrayLike, sigma: float = 0.0) -> np.ndarray:
         return self.hits(model, discounts, sigma).mean(axis=0, dtype=float)
 
     def best_discount(self, model: str, sigma: float = 0.0) -> float:

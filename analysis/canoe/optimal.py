@@ -1,0 +1,73 @@
+"""The best that can be done in the canoe task."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import pandas as pd
+from pydantic import Field
+
+from ...models.canoe.declaration import CONDITIONS
+from ...models.canoe.model import NONDECISION_S
+from ...models.canoe.optimal import Payoffs, Performance, detection, weibull
+from ...stimuli.canoe import CanoeSettings
+from ...stimuli.errors import ChoicelabError
+from ..options import Optimal
+
+
+def _own_policy(payoffs: Payoffs, values: Mapping[str, float]) -> Performance:
+    shape, detecting = ("height", "asymptote", "scale", "shape"), ("detection_height", "detection_deadline")
+    known = [*detecting, *(name + end for name in shape for end in ("", "_easy", "_hard"))]
+    halves = [
+        {n: v for n in shape if (v := values.get(f"{n}_{c}", values.get(n))) is not None} for c in ("easy", "hard")
+    ]
+    valid = all(0 <= v < math.inf or "asymptote" in name for name, v in values.items()) and all(
+        h.get("scale", 1) for h in halves
+    )
+    if set(values) - set(known) or not valid or not all("height" in half for half in halves):
+        raise ChoicelabError(f"A policy needs a height in both conditions, and takes positive {', '.join(known)}.")
+    if set(detecting) & set(values):
+        rows = [detection(*(half["height"] for half in halves), *(values.get(name, 0) for name in detecting))] * 2
+    else:
+        rows = [weibull(**half) for half in halves]
+    return payoffs.assess("yours", dict(values), *rows)
+
+
+class CanoeOptimal(Optimal[CanoeSettings]):
+    nondecision: float = Field(default=0.0, ge=0, le=5)
+    """Seconds from the decision to the key."""
+    set: dict[str, float] = {}  # noqa: RUF012
+    """A policy of one's own."""
+
+    def table(self, settings: CanoeSettings, seed: int) -> pd.DataFrame:
+        payoffs = Payoffs(settings, self.nondecision)
+        policies = [_own_policy(payoffs, self.set)] if self.set else []
+        policies += [payoffs.best_constant(), payoffs.best_weibull(seed), payoffs.best_detection(seed)]
+        policies += [replace(payoffs.best_of_all(settings.step_s), policy="best as a step ends"), payoffs.best_of_all()]
+        return pd.DataFrame(
+            {"policy": p.policy, "coins_per_s": p.rate, "accuracy_easy": p.easy.accuracy}
+            | {"accuracy_hard": p.hard.accuracy, "rt_easy": p.easy.time, "rt_hard": p.hard.time}
+            | {"values": " ".join(f"{name}={value:.6g}" for name, value in p.values.items())}
+            for p in policies
+        )
+
+
+class Benchmark(NamedTuple):
+    heights: dict[str, float]  # each condition's best constant threshold
+    rate: float  # the best of any policy
+
+
+def benchmark_for(settings: CanoeSettings) -> Benchmark:
+    """At the assumed non-decision time."""
+    return _benchmark(settings.model_dump_json())
+
+
+@cache
+def _benchmark(stored: str) -> Benchmark:
+    settings = CanoeSettings.model_validate_json(stored)
+    payoffs = Payoffs(settings, NONDECISION_S)
+    best = payoffs.best_constant().values
+    heights = {condition: best[f"height_{condition}" if settings.cued else "height"] for condition in CONDITIONS}
+    return Benchmark(heights, payoffs.best_of_all().rate)

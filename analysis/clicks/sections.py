@@ -1,0 +1,165 @@
+"""The clicks report."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ...models.clicks.equations import choices
+from ..fitting import Fitted
+from ..output.blocks import Block, Finding, Heading, Table, Text
+from ..output.charts import Chart, Line, Panel, binned, mean_line
+from ..sections.models import MOST_PANELS
+from ..study import Study
+from .trials import after_swap, lead, trains_of
+
+_KERNEL_BINS = 8
+_MOST_IN_A_LEGEND = 6
+
+
+def _p_right(study: Study, fitted: list[Fitted]) -> pd.Series:
+    """On the usable trials; NaN where nobody's fit covers one."""
+    p_right = pd.Series(np.nan, study.trials.index)
+    for each in fitted:
+        chosen, trials = np.exp(each.likelihood().by_trial(each.values)), each.unit.trials
+        p_right[trials.index] = np.where(trials["choice"] == "right", chosen, 1 - chosen)
+    return p_right[study.usable.index]
+
+
+def _normative(data: pd.DataFrame) -> pd.Series:
+    """P(right) of the noise-free observer who knows each trial's rates and hazard rate."""
+    right = pd.Series(np.nan, data.index)
+    for hazard, own in data.groupby("hazard_rate"):
+        t = trains_of(own)
+        right[own.index] = choices(t.first, t.times, t.jumps, t.duration, np.array([hazard], float), True, 0.0)[:, 0]
+    return right
+
+
+def _accuracy_panel(data: pd.DataFrame, column: str, title: str) -> Panel:
+    data = data.dropna(subset=column)
+    data = data.assign(x=binned(data[column], 20 if column == "block" else 8))
+    lines = [mean_line(data, "x", "correct", "participants", marker="o")]
+    if data["predicted"].notna().any():
+        lines.append(mean_line(data, "x", "predicted", "best model", style="dashed"))
+    if data["normative"].notna().any():
+        lines.append(mean_line(data, "x", "normative", "normative", style="dotted"))
+    return Panel(lines, title, "Accuracy")
+
+
+def accuracy(study: Study) -> Iterator[Block]:
+    data = study.usable
+    yield Heading("Accuracy")
+    if data["correct"].isna().all():
+        yield Text("Accuracy is left out: these files do not say which side was correct.")
+        return
+    known = data[["rate_high", "rate_low", "hazard_rate", "correct_side"]].notna().all(axis=None)
+    observers = {"predicted": _p_right(study, study.best), "normative": _normative(data) if known else np.nan}
+    correct = {name: np.where(data["correct_side"] == "right", p, 1 - p) for name, p in observers.items()}
+    data = data.assign(after_swap=after_swap(data), **correct)
+    across = {"duration": "Duration (s)", "after_swap": "Time since the last swap (s)", "block": "Block"}
+    if data["after_swap"].isna().all():
+        yield Text("Accuracy against time since the last swap is left out: no swaps are recorded.")
+        del across["after_swap"]
+    caption = (
+        "Participants (±1 SE), each one's best model as a predictive check, and the normative observer, all on the "
+        "same trials."
+    )
+    yield Chart("accuracy", caption, [_accuracy_panel(data, column, title) for column, title in across.items()])
+
+    overall = data.groupby("participant")[["correct", "normative"]].mean().mean()
+    theirs = f"{overall['correct']:.1%}"
+    if not known:
+        yield Text(
+            "The normative observer and D are left out: these files do not give the click rates and hazard rate."
+        )
+        yield Finding("accuracy", theirs, f"Accuracy is {theirs}.")
+        return
+    people = data.groupby(["condition", "hazard_rate", "participant"])[["correct", "normative"]].mean()
+    people["D"] = 1 - people["correct"] / people["normative"]
+    groups = people.groupby(level=["condition", "hazard_rate"])
+    yield Text("D is the accuracy lost, relative to the normative observer's.")
+    yield Table(groups.mean().assign(se_of_D=groups["D"].sem()).reset_index(), "accuracy")
+    yield Finding(
+        "accuracy", theirs, f"Accuracy is {theirs}, where the normative observer has {overall['normative']:.1%}."
+    )
+
+
+def reverse_correlation(data: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """For each time before the end: right minus left clicks per second before right choices, minus before left ones."""
+    trains = trains_of(data)
+    edges = np.linspace(0, np.quantile(trains.duration, 0.75), _KERNEL_BINS + 1)
+    ago, width = trains.duration[trains.trial] - trains.times, edges[1]
+    lead = np.histogram2d(trains.trial, ago, [np.arange(len(data) + 1), edges], weights=trains.sides)[0] / width
+    rows = []
+    for i, end in enumerate(edges[1:]):
+        heard = data[["participant", *columns]].assign(lead=lead[:, i])[trains.duration >= end - 1e-9]
+        for participant, own in heard.groupby("participant"):
+            p = own[columns]
+            contrast = (
+                p.mul(own["lead"], axis=0).sum() / p.sum() - (1 - p).mul(own["lead"], axis=0).sum() / (1 - p).sum()
+            )
+            rows.append({"participant": participant, "time": width / 2 - end, **contrast})
+    return pd.DataFrame(rows)
+
+
+def what_drives_choices(study: Study) -> Iterator[Block]:
+    names = list(dict.fromkeys(each.model.name for each in study.fitted))
+    models = {f"p {name}": _p_right(study, [f for f in study.fitted if f.model.name == name]) for name in names}
+    data = study.usable
+    data = data.assign(right=(data["choice"] == "right") * 1.0, lead=binned(lead(data), 11), **models)
+
+    def lines(table: pd.DataFrame, x: str) -> list[Line]:
+        fitted = [mean_line(table, x, column, name, style="dashed") for name, column in zip(names, models)]
+        return [mean_line(table, x, "right", "participants", "black", marker="o"), *fitted]
+
+    kernel = reverse_correlation(data, ["right", *models])
+    panels = [
+        Panel(lines(data, "lead"), "Right minus left clicks", "P(right)"),
+        Panel(lines(kernel, "time"), "Time from the sound's end (s)", "Clicks per second"),
+    ]
+    caption = (
+        "Left: the psychometric curve. Right: the reverse-correlation kernel, which is the lead of the right ear "
+        "before right choices minus that before left ones. Dashed lines are the fitted models on the same trials."
+    )
+    yield Heading("What drives choices")
+    yield Chart("choices", caption, panels)
+
+
+def _posterior(fitted: Fitted, labelled: bool) -> Line:
+    """The discount's, on a grid and under a flat prior, with the other parameters held at their estimates."""
+    likelihood, centre, limits = fitted.likelihood(), fitted.values["discount"], fitted.fit.intervals["discount"]
+    discount = next(p for p in likelihood.parameters if p.name == "discount")
+    low, high = (discount.clipped(centre + 3 * (limit - centre)) for limit in (limits.low, limits.high))
+    grid = np.linspace(low, high + 1e-6, 41)
+    total = likelihood.total(likelihood.candidates(*(fitted.values | {"discount": value} for value in grid)))
+    density = np.exp(total - total.max())
+    return Line(grid, density / np.trapezoid(density, grid), fitted.unit.label if labelled else None)
+
+
+def posteriors(study: Study) -> Iterator[Block]:
+    by_model: dict[str, list[Fitted]] = {}
+    for each in study.fitted:
+        if "discount" in each.fit.intervals:
+            by_model.setdefault(each.model.name, []).append(each)
+    if not by_model:
+        return
+    panels = []
+    for name, own in by_model.items():
+        lines = [_posterior(each, labelled=len(own) <= _MOST_IN_A_LEGEND) for each in own[:MOST_PANELS]]
+        panels.append(Panel(lines, "Discount (1/s)", "Density", name))
+    caption = (
+        f"The posterior on a grid, under a flat prior, for up to {MOST_PANELS} fits of each model. As in the paper "
+        "the other parameters are held at their estimates, so these are narrower than the intervals below."
+    )
+    yield Heading("The discount")
+    yield Chart("posteriors", caption, panels)
+
+
+def methods(study: Study) -> str:
+    trials = study.trials
+    kinds = trials[["rate_high", "rate_low", "hazard_rate"]].dropna().drop_duplicates().itertuples(index=False)
+    rates = "".join(f"; rates of {high:.3g} and {low:.3g} Hz swapping at {hazard:g} Hz" for high, low, hazard in kinds)
+    return (
+        "Participants did the dynamic clicks task (Radillo et al., 2019), with sounds of "
+        f"{trials['duration'].min():.1f} to {trials['duration'].max():.1f} s{rates}."
+    )

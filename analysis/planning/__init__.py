@@ -1,0 +1,1 @@
+"""What to ask before collecting data: which models come back, and how many people it takes."""

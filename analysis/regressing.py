@@ -1,0 +1,54 @@
+"""Each task's regressions."""
+
+import numpy as np
+import pandas as pd
+
+from ..stimuli.errors import ChoicelabError
+from .inference.regression import regression
+from .options import FitOptions
+from .request import own_options
+from .task import Task
+from .trials import by_task, refuse_ambiguous
+
+_COLUMNS = ["task", "outcome", "term", "estimate", "se", "df", "p", "n_trials", "method"]
+
+
+def regress_task(
+    task: Task, trials: pd.DataFrame, formula: str | None, own: FitOptions, notes: list[str]
+) -> pd.DataFrame:
+    """A default regression that the data cannot support is added to `notes`; the user's own raises."""
+    usable, tables = trials[task.usable(trials)], []
+    outcome, _, terms = (formula or "").rpartition("~")
+    outcomes = [outcome.strip()] if outcome.strip() else list(task.outcomes)
+    for outcome in outcomes if len(usable) else []:
+        try:
+            table = regression(usable, f"{outcome} ~ {terms.strip() or task.terms(usable)}", own.varying_terms())
+            tables.append(table.assign(task=task.name)[_COLUMNS])
+        except (ChoicelabError, np.linalg.LinAlgError) as error:
+            if formula:
+                raise ChoicelabError(str(error)) from None
+            notes.append(f"No regression of {outcome}: {error}")
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_COLUMNS)
+
+
+def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """An empty table would turn every column into objects."""
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+
+
+def regress(trials: pd.DataFrame, formula: str | None = None, **own: object) -> pd.DataFrame:
+    """regressions.csv. `formula` is a right-hand side for the task's usual outcomes, or a whole formula.
+
+    Every term that varies within people may also vary between them. `own` are the task's own options of `fit`.
+    `attrs["notes"]` says which of the default regressions the data cannot support.
+
+    >>> from choicelab.analysis import simulate
+    >>> regress(simulate("clicks", "linear", 4, seed=1), "correct ~ duration")[["term", "df"]].values.tolist()
+    [['intercept', 3.0], ['duration', 3.0]]
+    """
+    refuse_ambiguous(trials, formula)
+    parts, notes = by_task(trials), []
+    options = own_options(list(parts), own)
+    table = stacked([regress_task(task, part, formula, options[task], notes) for task, part in parts.items()])
+    table.attrs["notes"] = notes
+    return table

@@ -1,1 +1,0 @@
-"""The two papers, redone with the model code that sessions and fits use."""

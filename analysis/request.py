@@ -1,0 +1,131 @@
+"""What was asked of each task's trials, checked before any work begins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from ..experiments.experiment import ModelNames, choose_models
+from ..models.likelihood import CannotFitError, Likelihood
+from ..models.model import Model
+from ..models.parameter import Parameter, Values, unknown_names, values_for
+from ..stimuli.errors import ChoicelabError
+from .options import FitOptions, Options, given, refuse_undeclared
+from .output.blocks import number
+from .task import Task
+from .trials import by_task, refuse_ambiguous
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """The trials that share one set of parameters: a participant's, or theirs at one level of `by`."""
+
+    participant: str
+    level: object
+    trials: pd.DataFrame
+    data: object  # as the task's models read them
+
+    @property
+    def label(self) -> str:
+        return self.participant if self.level is None else f"{self.participant}, {number(self.level)[:24]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One model on one unit's data. Unlike its likelihood, it is small enough to keep and to send to a worker."""
+
+    model: Model
+    data: object
+    fixed: Values  # of this model's parameters, and perhaps of others'
+
+    def likelihood(self) -> Likelihood:
+        return self.model.likelihood(self.data, self.fixed)
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    task: Task
+    trials: pd.DataFrame
+    asked: list[Model]
+    options: Options
+    own: FitOptions  # the task's own options
+    notes: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # those of the notes that say why a model was left out
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        by, units = self.options.by, []
+        for key, trials in self.trials.groupby(["participant", by] if by else ["participant"]):
+            units.append(Unit(key[0], key[1] if by else None, trials, self.task.data(trials, self.own)))
+        return units
+
+    @cached_property
+    def models(self) -> dict[Model, list[Parameter]]:
+        """Those that can be fitted to every unit, each with its likelihood's parameters."""
+        possible = {}
+        for model in self.asked:
+            try:
+                likelihoods = [model.likelihood(unit.data, self.options.fix) for unit in self.units]
+            except CannotFitError as error:
+                self.notes.append(str(error))
+                self.dropped.append(str(error))
+            else:
+                possible[model] = list(dict.fromkeys(p for each in likelihoods for p in each.parameters))
+        return possible
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [p for parameters in self.models.values() for p in parameters]
+
+    @cached_property
+    def fixed(self) -> Values:
+        return values_for(self.parameters, self.options.fix)
+
+    def check_designs(self) -> None:
+        by = self.options.by
+        for trials in [own for _, own in self.trials.groupby(by)] if by else [self.trials]:
+            designs = trials.drop_duplicates("design")
+            pairs = [set(str(design).split()) for design in designs["design"]]
+            if len(pairs) == 1:
+                continue
+            names = ", ".join(sorted({pair.split("=")[0] for pair in set.union(*pairs) - set.intersection(*pairs)}))
+            message = f"Sessions of task {self.task.name} differ in {names}"
+            if not self.options.pool:
+                raise ChoicelabError(
+                    f"{message} (compare participants {' and '.join(designs['participant'].iloc[:2])}). Analyse them "
+                    "apart, use --by design, or pool them knowingly with --pool."
+                )
+            self.notes.append(f"{message}, and were pooled on request.")
+
+
+def own_options(tasks: list[Task], options: Mapping[str, object]) -> dict[Task, FitOptions]:
+    """Each task's share of the options. One that none of the tasks declares is refused."""
+    options, owner = given(options), "task " + " or ".join(task.name for task in tasks)
+    refuse_undeclared(options, [task.options for task in tasks], owner)
+    return {
+        task: task.options.of({name: v for name, v in options.items() if name in task.options.model_fields}, owner)
+        for task in tasks
+    }
+
+
+def requests(trials: pd.DataFrame, models: ModelNames, options: Options, own: Mapping[str, object]) -> list[Request]:
+    """One for each task. An option, a model or a fixed parameter must apply to at least one of them."""
+    refuse_ambiguous(trials, options.by)
+    parts = by_task(trials)
+    if options.by and not any(options.by in part for part in parts.values()):
+        raise ChoicelabError(f"There is no column {options.by!r} to fit by. There are {', '.join(trials.columns)}.")
+    asked, made = choose_models(list(parts), models), []
+    for task, of_task in own_options(list(parts), own).items():
+        of_task = of_task.settled(parts[task])
+        chosen = of_task.default_models(asked[task.name]) if models is None else asked[task.name]
+        made.append(Request(task, parts[task], chosen, options, of_task))
+        made[-1].check_designs()
+    parameters = [p for request in made for p in request.parameters]
+    if unknown := unknown_names(parameters, options.fix):
+        names = ", ".join(dict.fromkeys(p.family or p.name for p in parameters)) or "none"
+        raise ChoicelabError(
+            f"None of the models has a parameter {unknown[0]!r} to fix. As fitted here they have {names}."
+        )
+    values_for(parameters, options.fix)  # refuses a value out of range
+    return made
