@@ -1,5 +1,7 @@
 """The `choicelab` command. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -29,6 +31,10 @@ def launcher(context: typer.Context) -> None:
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a Windows code page has no κ or σ
+    # Loading numba and pandas makes objects by the million and no garbage. Looking through them on the way in and on
+    # the way out would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="choicelab")
     except ChoicelabError as error:

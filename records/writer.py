@@ -1,7 +1,6 @@
 """A session on disk: each row is validated, appended and synced, and one run at a time may write."""
 
 import csv
-import io
 import json
 import os
 import platform
@@ -13,8 +12,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
+from operator import itemgetter
 from pathlib import Path
-from types import TracebackType
+from types import SimpleNamespace, TracebackType
 from typing import NamedTuple, Self
 
 import filelock
@@ -148,7 +148,7 @@ class SessionFile:
         try:
             if self.resume:
                 self.rows, self.about = stored_rows(self.path, self.task), sidecar(self.path) or self.about
-                self.lines = [self._line(row) for row in self.rows]
+                self.lines = self._lines(self.rows)
             else:
                 check_free(self.path.parent, [self.identity])
             self.about["runs"].append({"started_at": now(), "software": software()})
@@ -179,11 +179,10 @@ class SessionFile:
         with suppress(PermissionError):
             replace_file(self.path.with_suffix(".json"), json.dumps(self.about, indent=1).encode())
 
-    def _line(self, row: Row) -> bytes:
-        text = io.StringIO()
-        cells = map(vars(row).get, self.names)
-        csv.writer(text, lineterminator="\n").writerow(round(c, 7) if isinstance(c, float) else c for c in cells)
-        return text.getvalue().encode()
+    def _lines(self, rows: Iterable[Row]) -> list[bytes]:
+        # `writerow` returns whatever its file's `write` does: here, the line as bytes.
+        writer, cells = csv.writer(SimpleNamespace(write=str.encode), lineterminator="\n"), itemgetter(*self.names)
+        return [writer.writerow([round(c, 7) if type(c) is float else c for c in cells(vars(row))]) for row in rows]
 
     def _stamp(self) -> tuple[int, int]:
         status = self.path.stat()
@@ -209,7 +208,7 @@ class SessionFile:
         replace_file(self.reserve, os.urandom(_RESERVE_BYTES))
 
     def append(self, *rows: Row) -> None:
-        self.lines += [self._line(row) for row in rows]
+        self.lines += self._lines(rows)
         try:
             self._save()
         except OSError as error:

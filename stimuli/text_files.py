@@ -3,8 +3,6 @@
 import unicodedata
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from .errors import ChoicelabError
 
 
@@ -16,6 +14,8 @@ def check_size(path: Path, largest_bytes: int) -> None:
 
 
 def read_text(path: Path, largest_bytes: int) -> str:
+    from bs4.dammit import UnicodeDammit
+
     check_size(path, largest_bytes)
     # A byte-order mark decides; otherwise UTF-8, and failing that what Western Windows writes. Statistical guessers
     # misread files that have only a few accented letters.

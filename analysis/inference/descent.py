@@ -8,7 +8,6 @@ from ...models.engine import kernel
 from .objective import Objective
 
 _LONGEST_MOVE = 0.15
-_SETTLED_NATS = 2e-4
 _RIDGE = 3.0
 
 
@@ -17,13 +16,14 @@ class Pace:
     nudge: float  # for finite differences
     strides: tuple[float, ...]  # the multiples of the proposed move that are tried
     retreat: float  # how much the next move shrinks when none of them was better
+    progress: float  # the least gain, in nats, that counts
     patience: int  # iterations without progress before a point has settled
     informed: bool  # whether the Fisher information gives the curvature, in place of what BFGS has gathered
 
 
 # The best fits of a learning model can lie in valleys so narrow that a larger nudge steps across them.
-WARY = Pace(nudge=1e-10, strides=(0.08, 0.35, 1.0, 2.5), retreat=0.03, patience=4, informed=False)
-DIRECT = Pace(nudge=3e-5, strides=(1.0,), retreat=0.2, patience=5, informed=True)
+WARY = Pace(nudge=1e-10, strides=(0.08, 0.35, 1.0, 2.5), retreat=0.03, progress=2e-4, patience=4, informed=False)
+DIRECT = Pace(nudge=3e-5, strides=(1.0,), retreat=0.2, progress=1e-3, patience=4, informed=True)
 
 
 @kernel
@@ -114,6 +114,7 @@ def _accept(
     trust: np.ndarray,
     stalls: np.ndarray,
     retreat: float,
+    progress: float,
     patience: int,
     informed: bool,
 ) -> np.ndarray:
@@ -131,7 +132,7 @@ def _accept(
         if best >= 0:
             for s in range(len(loss)):
                 loss[s, i] = found[s, best]
-        if before - lowest > _SETTLED_NATS:
+        if before - lowest > progress:
             stalls[i] = 0
         elif informed and best >= 0 and trust[i] == 1:  # a whole Newton step has next to nothing left to gain
             stalls[i] = patience
@@ -192,5 +193,8 @@ class Descent:
                 for i in live:
                     self._inform(i)
             tried = _line(self.points, live, self.strides, self.gradients, self.inverses, self.trust)
-            progress, rules = (self.moves, self.trust, self.stalls), (pace.retreat, pace.patience, pace.informed)
-            live = _accept(self.points, live, self.loss, tried, self.objective(tried), *progress, *rules)
+            state, rules = (
+                (self.moves, self.trust, self.stalls),
+                (pace.retreat, pace.progress, pace.patience, pace.informed),
+            )
+            live = _accept(self.points, live, self.loss, tried, self.objective(tried), *state, *rules)

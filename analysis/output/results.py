@@ -30,7 +30,7 @@ _CONTENTS = "results.json"
 class _Contents(BaseModel):
     """All that the CSV files do not hold."""
 
-    model_config = ConfigDict(ser_json_inf_nan="constants")
+    model_config = ConfigDict(ser_json_inf_nan="constants", defer_build=True)
 
     format_version: Literal[1] = 1
     title: str

@@ -59,8 +59,9 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
         width, font = cls.half_width_px(settings), settings.text.font
         with open_devices(rig, windowed=windowed, half_width_px=width, font=font, sound=cls.uses_sound) as devices:
             stage = cls(settings, devices)
-            # A full collection of everything imported so far takes several frames.
+            # A collection of everything imported so far takes several frames; small and frequent ones fit into one.
             gc.freeze()
+            gc.set_threshold(700)
             yield stage
 
     @classmethod

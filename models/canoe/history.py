@@ -51,6 +51,17 @@ def fill_from_rows(trials: np.ndarray, rows: Mapping[str, object]) -> None:
     trials["censored"] = (ended_by != "key") & well_timed
 
 
+@kernel
+def _distances(steps: np.ndarray, cells: int, step_px: float) -> np.ndarray:
+    distance = np.zeros((len(steps), steps.shape[1] * cells + 1))
+    for k in range(len(steps)):
+        position = 0
+        for cell in range(1, distance.shape[1]):
+            position += steps[k, (cell - 1) // cells]
+            distance[k, cell] = abs(position) * (step_px / cells)
+    return distance
+
+
 @dataclass(frozen=True)
 class Paths:
     """Where the canoe would have gone on each trial. `steps` is trials × steps, of ±1."""
@@ -78,10 +89,7 @@ class Paths:
     @cached_property
     def distance(self) -> np.ndarray:
         """|x| on each trial at each of `times`."""
-        cells = round(self.step_s / self.cell_s)
-        distance = np.zeros((len(self.steps), self.steps.shape[1] * cells + 1))
-        distance[:, 1:] = np.abs(self.steps.repeat(cells, axis=1).cumsum(axis=1)) * (self.step_px / cells)
-        return distance
+        return _distances(self.steps, round(self.step_s / self.cell_s), self.step_px)
 
     @cached_property
     def arrival(self) -> np.ndarray:

@@ -42,7 +42,9 @@ def _crossing(
 
 
 def _doubled(rows: np.ndarray) -> np.ndarray:
-    return np.concatenate([rows, np.zeros_like(rows)])
+    doubled = np.zeros(2 * len(rows), rows.dtype)
+    doubled[: len(rows)] = rows
+    return doubled
 
 
 class CanoeParticipant:
