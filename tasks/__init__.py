@@ -12,6 +12,7 @@ from ..models.likelihood import Quantity, Surface
 from ..models.parameter import Parameter
 from ..models.plain import PlainModel
 from ..records.schema import Row
+from ..stimuli import artwork
 from ..stimuli.fixed_blocks import FixedBlockSettings, FixedBlockTexts
 from ..stimuli.timed_blocks import TimedBlockSettings, TimedBlockTexts
 from ..stimuli.trial import Response, side_name
@@ -46,6 +47,7 @@ __all__ = [
     "TimedBlockTexts",
     "TimedBlocks",
     "answered",
+    "artwork",
     "binned",
     "crossed",
     "learning_curves",
