@@ -12,22 +12,20 @@ import baselines
 import numpy as np
 import pandas as pd
 from choicelab.analysis import compare, fit, load, negative_log_likelihood
-from choicelab.analysis.canoe_problem import history_of
-from choicelab.analysis.clicks_problem import ClicksProblem
-from choicelab.analysis.recovery import simulate_study
+from choicelab.analysis.canoe.trials import CanoeOptions, history_of
+from choicelab.analysis.catalogue import find_task
+from choicelab.analysis.inference.maximum import maximise
+from choicelab.models.canoe import CUED
 from choicelab.models.canoe.optimal import Payoffs, weibull
-from choicelab.models.canoe.walk import Walk
-from choicelab.models.catalogue import find_models
-from choicelab.models.clicks import density
-from choicelab.models.clicks.observers import OBSERVERS, with_lapse
+from choicelab.models.clicks import OBSERVERS, density
+from choicelab.models.clicks.model import Choices, log_probability, with_lapse
 from choicelab.models.clicks.optimal import Sample
-from choicelab.models.scoring import choice_nll
-from choicelab.records.importers import import_files
-from choicelab.stimuli.tasks import load_settings
+from choicelab.records.importing import import_files
 from lab import COMMAND, write_settings
+from people import settings_of, study
 from scipy.optimize import differential_evolution, minimize
 
-TEN = [model for model in find_models("a") if "drift" not in model.name]
+TEN = [model for model in CUED.values() if not model.is_control]
 SCRATCH = tempfile.TemporaryDirectory()
 BEST = pd.read_csv(Path(__file__).parents[1] / "tests/reference/canoe_best_fits.csv", dtype={"participant": str})
 
@@ -44,7 +42,7 @@ def published_file(task):
 
 @cache
 def published(task):
-    import_files(task, [published_file(task)], Path(SCRATCH.name) / task)
+    import_files(find_task(task), find_task(task).importer, [published_file(task)], Path(SCRATCH.name) / task)
     return load(Path(SCRATCH.name) / task)
 
 
@@ -65,8 +63,8 @@ def canoe():
     fit(trials.query("participant == '1'"), TEN, keep=False, effort="quick")
     for number, model in enumerate(TEN):
         name, bounds = str(2 * number + 1), [(p.low, p.high) for p in model.parameters]
-        history = history_of(trials.query("participant == @name"))
-        plain, ours = baselines.plain_likelihood(model, history), Walk(model, history)
+        history = history_of(trials.query("participant == @name"), CanoeOptions())
+        plain, ours = baselines.plain_likelihood(model, history), model.likelihood(history).loss
         middle = np.array([np.mean(p.usual) for p in model.parameters])
         assert abs(plain(middle) - ours(middle[:, None].copy()).sum()) < 1e-5
         runs = {
@@ -133,7 +131,7 @@ def seeds():
 
 
 def passage():
-    trials, truth = simulate_study(load_settings("a"), TEN, 3, 9)
+    trials, truth = study("a", TEN, 3, 9)
     people = list(truth["participant"].unique()[-26:])
     trials = trials[trials["participant"].isin(people)]
     position, (fits, _, wall) = (
@@ -175,19 +173,18 @@ def clicks():
         f"({10 * slow / fast:.0f} times), off by up to {np.abs(rough - exact).max():.2f}",
     )
     right = rng.random(1000) < with_lapse(exact, 0.05)
-    problem = ClicksProblem(sample.trains, right, "choice", {})
-    ours, fast, _ = timed(lambda: problem.solve(observer, "standard", 0, []))
+    problem = observer.likelihood(Choices(sample.trains, right, np.ones(1000, bool)))
+    maximise(OBSERVERS["linear"].likelihood(problem.data), {})  # loads the search's own kernels
+    ours, fast, _ = timed(lambda: maximise(problem, {}))
     theirs, slow, _ = timed(
         lambda: minimize(
-            lambda x: choice_nll(with_lapse(sampled(x), min(abs(x[3]), 1)), right),
+            lambda x: -log_probability(with_lapse(sampled(x), min(abs(x[3]), 1)), right * 1.0).sum(),
             [1.25, 1.1, 0.05, 0.06],
             method="Nelder-Mead",
             options={"maxfev": 300},
         )
     )
-    reached = problem.nll(
-        observer, dict(zip(true, theirs.x)) | {n: abs(v) for n, v in zip(true, theirs.x) if n != "bias"}
-    )
+    reached = problem.nll(dict(zip(true, theirs.x)) | {n: abs(v) for n, v in zip(true, theirs.x) if n != "bias"})
     yield (
         "Full nonlinear fit of 1,000 trials",
         f"{fast:.2f} s CPU; Nelder-Mead over particles, stopped at {theirs.nfev} evaluations, {slow:.0f} s "
@@ -196,7 +193,7 @@ def clicks():
 
 
 def optimal():
-    payoffs, rng = Payoffs(load_settings("a"), 0), np.random.default_rng(0)
+    payoffs, rng = Payoffs(settings_of("a"), 0), np.random.default_rng(0)
     payoffs.best_weibull(), baselines.sampled_rate(np.ones(8), rng)
     ours, fast, _ = timed(payoffs.best_weibull)
     theirs, slow, _ = timed(
@@ -217,7 +214,7 @@ def bads():
     for model in (TEN[1], TEN[3], TEN[8]):
         low, high = (np.array([getattr(p, end) for p in model.parameters], float) for end in ("low", "high"))
         plain, options = (
-            baselines.plain_likelihood(model, history_of(trials)),
+            baselines.plain_likelihood(model, history_of(trials, CanoeOptions())),
             {"display": "off", "random_seed": 0, "max_fun_evals": 600},
         )
         result, cpu, _ = timed(
@@ -249,7 +246,7 @@ def _run(*command):
 
 def commands():
     for likelihood in ("position", "first-passage"):  # compile whatever is not yet
-        fit(simulate_study(load_settings("a"), TEN[:1], 1, 0)[0], likelihood=likelihood, effort="quick", keep=False)
+        fit(study("a", TEN[:1], 1, 0)[0], likelihood=likelihood, effort="quick", keep=False)
     bare = min(_run(sys.executable, "-c", "import numba, pandas")[0] for _ in range(3))
     yield "`import numba, pandas`", f"{bare:.2f} s"
     yield "`--help`", f"{min(_run(*COMMAND, '--help')[0] for _ in range(3)) / bare:.2f} times that"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import lab
 import numpy as np
-from choicelab.experiments.protocols import Response, protocol_for
+from choicelab.analysis.catalogue import find_task
 from choicelab.experiments.session import stored_session
 from choicelab.records.session_csv import stored_rows
-from choicelab.stimuli.tasks import load_settings
+from choicelab.stimuli.trial import Response
 
 REAL = ["--participant", "1", "--force"]
 
@@ -59,6 +59,7 @@ def sound():
 def _kill_often(task, count, seed):
     """Kill and resume one session. A trial is finished once the next one's fixation marker has been seen."""
     rng, finished, lost = np.random.default_rng(seed), 0, 0
+    declared = find_task(task)
     quick = {
         "fixation_s": 0.05,
         "feedback_s": 0.05,
@@ -81,12 +82,12 @@ def _kill_often(task, count, seed):
                         finished += bool(live.marker(lab.FIXATION, pressing="space"))
                     time.sleep(rng.uniform(0, 0.3))
                 live.process.kill()
-            rows = stored_rows(live.file)
+            rows = stored_rows(live.file, declared)
             lost, finished = lost + max(finished - len(rows), 0), len(rows)
-        unbroken = protocol_for(*stored_session(live.file, load_settings(task))[::-1])
+        unbroken = declared.start(*stored_session(live.file, declared, declared.load_settings())[::-1])
     for row in rows:
         again = unbroken.score(unbroken.next_trial(), Response())
-        lost += any(again[name] != row[name] for name in ("steps", "block", "block_time", "total"))
+        lost += any(getattr(again, name) != getattr(row, name) for name in ("steps", "block", "block_time", "total"))
     return finished, lost
 
 
