@@ -18,7 +18,6 @@ from .regressing import regress_task, stacked
 from .request import Request, requests
 from .sections import behaviour, methods, models, participants
 from .study import Study
-from .trials import refuse_ambiguous
 
 
 def fit_tables(fits: pd.DataFrame, folder: str = "") -> Iterator[Table]:
@@ -89,8 +88,7 @@ def analysis_results(
     options: Options,
     own: Mapping[str, object],
 ) -> Results:
-    refuse_ambiguous(trials, formula)
-    asked = requests(trials, models, options, own)
+    asked = requests(trials, models, options, own, formula)
     _check_predicted(asked, predict)
     # Regressions come first: a mistyped formula should not cost the wait for the fits.
     notes: dict[Request, list[str]] = {request: [] for request in asked}

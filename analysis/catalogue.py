@@ -19,7 +19,7 @@ _OURS = "choicelab.tasks"
 # A lab's tasks that the user has named so far. Trials hold only a task's name, and find their task again here.
 _named: dict[str, Task] = {}
 # Likewise the models fitted so far, by task and name, for the tables of fits that name them.
-_fitted: dict[tuple[str, str], Model] = {}
+_fitted: dict[tuple[str, str], list[Model]] = {}
 
 
 @cache
@@ -84,12 +84,11 @@ def find_tasks(wanted: TaskNames) -> list[Task]:
 
 
 def remember_model(task: Task, model: Model) -> None:
-    _fitted[task.name, model.name] = model
+    if model not in _fitted.setdefault((task.name, model.name), []):
+        _fitted[task.name, model.name].insert(0, model)
 
 
-def fitted_model(task: Task, name: str) -> Model:
-    """The model that a table of fits names. It runs no code of the lab's, whatever the name is."""
-    model = _fitted.get((task.name, name)) or task.named_models.get(name)
-    if model is None:
-        raise ChoicelabError(f"Model {name!r} is not one of task {task.name}'s own. Give its .py file as the model.")
-    return model
+def models_called(task: Task, name: str) -> list[Model]:
+    """All that a table of fits may mean by this name, the latest first. It runs no code of the lab's."""
+    own = [task.named_models[name]] if name in task.named_models else []
+    return _fitted.get((task.name, name), []) + own

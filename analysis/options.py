@@ -1,7 +1,7 @@
 """The choices of an analysis: those that every task has, and the bases from which a task declares its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from typing import Generic, Literal, Self
 
 import pandas as pd
@@ -20,8 +20,8 @@ def flag(name: str) -> str:
 
 
 def given(options: Mapping[str, object]) -> dict[str, object]:
-    """None, False and an empty table all mean that an option was left out."""
-    return {name: value for name, value in options.items() if not (value is None or value is False or value == {})}
+    """None and an empty table mean that an option was left out."""
+    return {name: value for name, value in options.items() if value is not None and value != {}}
 
 
 class Declared(Section):
@@ -38,12 +38,14 @@ class Declared(Section):
             raise ChoicelabError(f"{where}{first['msg'].removeprefix('Value error, ')}.") from None
 
 
-def refuse_undeclared(names: Iterable[str], declarations: Sequence[type[Declared]], owner: str) -> None:
+def refuse_undeclared(options: Mapping[str, object], declarations: Sequence[type[Declared]], owner: str) -> None:
     accepted = list(dict.fromkeys(name for declared in declarations for name in declared.model_fields))
-    for name in names:
-        if name not in accepted:
-            takes = ", ".join(map(flag, accepted)) or "none"
-            raise ChoicelabError(f"{flag(name)} does not apply to {owner}. Drop it. Of such options it takes {takes}.")
+    for name, value in options.items():
+        if name not in accepted and value is not False:
+            takes = (
+                f"Its own options are {', '.join(map(flag, accepted))}" if accepted else "It has no options of its own"
+            )
+            raise ChoicelabError(f"{flag(name)} does not apply to {owner}. Drop it, or check its spelling. {takes}.")
 
 
 class Options(Declared):

@@ -8,7 +8,7 @@ from .inference.regression import regression
 from .options import FitOptions
 from .request import own_options
 from .task import Task
-from .trials import by_task, refuse_ambiguous
+from .trials import by_task
 
 _COLUMNS = ["task", "outcome", "term", "estimate", "se", "df", "p", "n_trials", "method"]
 
@@ -39,16 +39,18 @@ def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
 def regress(trials: pd.DataFrame, formula: str | None = None, **own: object) -> pd.DataFrame:
     """regressions.csv. `formula` is a right-hand side for the task's usual outcomes, or a whole formula.
 
-    Every term that varies within people may also vary between them. `own` are the task's own options of `fit`.
+    Every term that varies within people may also vary between them. `own` are those of the task's options that
+    change this.
     `attrs["notes"]` says which of the default regressions the data cannot support.
 
     >>> from choicelab.analysis import simulate
     >>> regress(simulate("clicks", "linear", 4, seed=1), "correct ~ duration")[["term", "df"]].values.tolist()
     [['intercept', 3.0], ['duration', 3.0]]
     """
-    refuse_ambiguous(trials, formula)
-    parts, notes = by_task(trials), []
+    parts, notes = by_task(trials, formula), []
     options = own_options(list(parts), own)
+    if (named := [name for name in own if own[name]]) and all(o.varying_terms() is None for o in options.values()):
+        raise ChoicelabError(f"{named[0]} does not change a regression. Drop it.")
     table = stacked([regress_task(task, part, formula, options[task], notes) for task, part in parts.items()])
     table.attrs["notes"] = notes
     return table

@@ -14,7 +14,7 @@ from ..stimuli.errors import ChoicelabError
 from .options import FitOptions, Options, given, refuse_undeclared
 from .output.blocks import number
 from .task import Task
-from .trials import by_task, refuse_ambiguous
+from .trials import by_task
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +109,15 @@ def own_options(tasks: list[Task], options: Mapping[str, object]) -> dict[Task, 
     }
 
 
-def requests(trials: pd.DataFrame, models: ModelNames, options: Options, own: Mapping[str, object]) -> list[Request]:
+def requests(
+    trials: pd.DataFrame, models: ModelNames, options: Options, own: Mapping[str, object], formula: str | None = None
+) -> list[Request]:
     """One for each task. An option, a model or a fixed parameter must apply to at least one of them."""
-    refuse_ambiguous(trials, options.by)
-    parts = by_task(trials)
-    if options.by and not any(options.by in part for part in parts.values()):
-        raise ChoicelabError(f"There is no column {options.by!r} to fit by. There are {', '.join(trials.columns)}.")
+    parts = by_task(trials, f"{options.by or ''} {formula or ''}")
+    if options.by and not all(options.by in part for part in parts.values()):
+        raise ChoicelabError(
+            f"There is no column {options.by!r} to fit every task by. There are {', '.join(trials.columns)}."
+        )
     asked, made = choose_models(list(parts), models), []
     for task, of_task in own_options(list(parts), own).items():
         of_task = of_task.settled(parts[task])

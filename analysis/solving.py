@@ -49,7 +49,10 @@ def fingerprint(request: Request, problem: Problem) -> object:
         {p.name: rng.uniform(*(p.usual if i % 2 else (p.low, p.high))) for p in likelihood.parameters}
         for i in range(_PROBES)
     ]
-    totals = likelihood.total(likelihood.candidates(*(draw | likelihood.closed_form() for draw in draws)))
+    held = likelihood.closed_form() | problem.fixed
+    totals = likelihood.total(likelihood.candidates(*(draw | held for draw in draws)))
+    if not np.isfinite(totals).any():  # then they show nothing, and only this very declaration may share the fit
+        return problem.model.token
     return problem.model.source, likelihood.parameters, likelihood.surface, totals.tobytes()
 
 
@@ -57,8 +60,8 @@ def _solve(problem: Problem, effort: str, seed: int, simpler: list[Values]) -> d
     found = maximise(problem.likelihood(), problem.fixed, effort, seed, simpler)
     if not math.isfinite(found.nll):
         raise ChoicelabError(
-            f"Model {problem.model.name} gives no finite likelihood. Does it divide by zero, or call some response "
-            "impossible?"
+            f"Model {problem.model.name} gives no finite likelihood. Does it divide by zero, learn from an empty "
+            "cell, or call some response impossible?"
         )
     return asdict(found)
 

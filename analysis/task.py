@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..experiments.experiment import Experiment
-from ..models.plain import PlainTrials
+from ..models.plain import Columns, PlainTrials
+from ..stimuli.errors import ChoicelabError
 from ..stimuli.settings import Settings
 from .options import Design, FitOptions, Optimal
 from .output.blocks import Block
@@ -28,6 +29,11 @@ def answered(trials: pd.DataFrame) -> pd.Series:
 def varying(trials: pd.DataFrame, names: Iterable[str]) -> list[str]:
     """Those of the columns that are complete and not constant."""
     return [name for name in names if trials[name].notna().all() and trials[name].nunique() > 1]
+
+
+def added(*names: str) -> Callable[[pd.DataFrame], str]:
+    """Regression terms: those of these columns that vary."""
+    return lambda trials: " + ".join(varying(trials, names)) or "1"
 
 
 def crossed(*names: str) -> Callable[[pd.DataFrame], str]:
@@ -50,7 +56,7 @@ class Task(Experiment):
     # Derived variables and regressions
     variables: Callable[[pd.DataFrame], Mapping[str, pd.Series]] = lambda trials: {}
     outcomes: Mapping[str, str] = field(default_factory=lambda: {"rt": "Response time (s)", "correct": "Accuracy"})
-    terms: Callable[[pd.DataFrame], str] = field(default=crossed("block", "condition"))
+    terms: Callable[[pd.DataFrame], str] = field(default=added("block", "condition"))
     wording: Mapping[str, str] = field(default_factory=dict)  # completes "Accuracy is 0.2 higher …" for each term
 
     # Fitting
@@ -66,12 +72,20 @@ class Task(Experiment):
     optimal: type[Optimal] | None = None
     design: type[Design] | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("models", "other_models", "behaviour", "model_checks"):
+            if not isinstance(getattr(self, name), tuple | None):
+                raise ChoicelabError(f"Task {self.name}: {name} must be a tuple. One item needs a comma: (item,).")
+
     def data(self, trials: pd.DataFrame, options: FitOptions) -> object:
         """One person's trials, as this task's models read them."""
         if self.prepare:
             return self.prepare(trials, options)
         counted = np.asarray((self.fitted or self.usable)(trials), dtype=bool)
-        return PlainTrials({name: trials[name].to_numpy() for name in trials}, counted)
+        columns = Columns({name: trials[name].to_numpy() for name in trials})
+        columns.options = options
+        return PlainTrials(columns, counted)
 
     def conditions(self, trials: pd.DataFrame) -> list[str]:
         """In the order declared, so that each keeps its colour even when another is absent."""

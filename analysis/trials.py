@@ -9,6 +9,7 @@ import pandas as pd
 from ..experiments.agents import Person, draw_people, play
 from ..experiments.experiment import ModelName
 from ..records.reader import Paths, frame_of_rows, read_study
+from ..records.schema import is_whole
 from ..records.writer import Identity, new_seed
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.settings import Settings
@@ -20,9 +21,15 @@ _ORDER = ["task", "participant", "session", "mode", "trial"]
 _FEWEST_FOR_WORKERS = 200
 
 
-def _with_variables(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
-    derived = task.variables(trials)
-    return trials.assign(**{name: column for name, column in derived.items() if name not in trials})
+def read(
+    paths: Paths, task: TaskNames, *, include: Iterable[str], exclude: Iterable[str], practice: bool
+) -> pd.DataFrame:
+    """What is stored, without the derived variables."""
+    declared = find_tasks(task)
+    trials = read_study(paths, known_task, include=include, exclude=exclude, practice=practice)
+    if unused := [own.name for own in declared if own.name not in set(trials["task"])]:
+        raise ChoicelabError(f"These files hold no session of task {unused[0]}. Check the path, or drop --task.")
+    return trials
 
 
 def load(
@@ -41,10 +48,7 @@ def load(
 
     >>> load("data", exclude=["004"]).groupby("condition")["rt"].median()  # doctest: +SKIP
     """
-    declared = find_tasks(task)
-    trials = read_study(paths, known_task, include=include, exclude=exclude, practice=practice)
-    if unused := [own.name for own in declared if own.name not in set(trials["task"])]:
-        raise ChoicelabError(f"These files hold no session of task {unused[0]}. Check the path, or drop --task.")
+    trials = read(paths, task, include=include, exclude=exclude, practice=practice)
     attrs, trials.attrs = trials.attrs, {}
     parts = [pd.DataFrame(known_task(name).variables(own), own.index) for name, own in trials.groupby("task")]
     derived = pd.concat(parts)
@@ -56,36 +60,69 @@ def load(
     return trials
 
 
-def refuse_ambiguous(trials: pd.DataFrame, text: str | None) -> None:
-    """Stop if a formula or `by` names a column that both the task and the participants file have."""
+def _mentions(text: str | None, name: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(name)}\b", text or ""))
+
+
+def _as_if_alone(task: Task, trials: pd.DataFrame, others: set[str]) -> pd.DataFrame:
+    """Beside another task's rows, a task gains empty columns, and its whole numbers become floats."""
+    foreign = [name for name in others - set(task.row.model_fields) if name in trials and trials[name].isna().all()]
+    whole = [name for name in task.row.model_fields if is_whole(task.row, name) and trials[name].notna().all()]
+    return trials.drop(columns=foreign).astype(dict.fromkeys(whole, "int64"))
+
+
+def _with_variables(task: Task, trials: pd.DataFrame, naming: str | None) -> pd.DataFrame:
+    derived = task.variables(trials)
+    for name, column in derived.items():
+        if _mentions(naming, name) and name in trials:
+            differing = (trials[name] != column) & (trials[name].notna() | pd.notna(column))
+            if differing.any():
+                raise ChoicelabError(
+                    f"{name} is a derived variable, but the trials hold other values under that name. Drop the column "
+                    "to have it derived again, or give yours another name."
+                )
+    return trials.assign(**derived)
+
+
+def by_task(trials: pd.DataFrame, naming: str | None = None) -> dict[Task, pd.DataFrame]:
+    """Each task's trials without practice, in the order played, and with its variables derived afresh.
+
+    `naming` is a user's formula or column name, which must not be ambiguous.
+    """
+    if missing := [name for name in [*_ORDER, "practice"] if name not in trials]:
+        raise ChoicelabError(f"The trials have no column {missing[0]}. Give them as `load` or `simulate` does.")
     for name, other in trials.attrs.get("renamed", {}).items():
-        if re.search(rf"\b{re.escape(name)}\b", text or ""):
+        if _mentions(naming, name):
             raise ChoicelabError(
                 f"{name} is both a derived variable and a column of the participants file. Write {other} for yours, "
                 "or rename it in that file."
             )
-
-
-def by_task(trials: pd.DataFrame) -> dict[Task, pd.DataFrame]:
-    """Each task's trials without practice, in the order played, and with any derived variable that they lack."""
-    if missing := [name for name in [*_ORDER, "practice"] if name not in trials]:
-        raise ChoicelabError(f"The trials have no column {missing[0]}. Give them as `load` or `simulate` does.")
     trials = pd.DataFrame(trials)  # pandas copies `attrs` at every step, so they are left behind
     trials = trials[trials["practice"] == 0].sort_values(_ORDER, ignore_index=True)
     if trials.empty:
         raise ChoicelabError("There are no trials to analyse.")
-    return {known_task(name): _with_variables(known_task(name), own) for name, own in trials.groupby("task")}
+    if len(twice := trials[trials.duplicated(_ORDER)]):
+        raise ChoicelabError(
+            f"Participant {twice['participant'].iloc[0]} has trial {twice['trial'].iloc[0]} of a session twice. "
+            "If those are two people, give each an ID of their own; `simulate` takes a prefix."
+        )
+    parts = {known_task(name): own for name, own in trials.groupby("task")}
+    if len(parts) > 1:
+        columns = {name for task in parts for name in task.row.model_fields}
+        parts = {task: _as_if_alone(task, own, columns) for task, own in parts.items()}
+    return {task: _with_variables(task, own, naming) for task, own in parts.items()}
 
 
 def _played(task: Task, settings: Settings, person: Person) -> pd.DataFrame:
     return frame_of_rows([row for row in play(task, settings, person) if not row.practice])
 
 
-def play_people(task: Task, sessions: Sequence[tuple[Settings, Person]]) -> pd.DataFrame:
+def play_people(task: Task, sessions: Sequence[tuple[Settings, Person]], jobs_at_once: int = -1) -> pd.DataFrame:
     """The trials of these sessions, as `load` would give them."""
     jobs = [(task, settings, person) for settings, person in sessions]
-    played = run_jobs(_played, jobs, "Simulating", small=len(jobs) < _FEWEST_FOR_WORKERS)
-    return _with_variables(task, pd.concat(played, ignore_index=True))
+    played = run_jobs(_played, jobs, "Simulating", small=len(jobs) < _FEWEST_FOR_WORKERS, jobs_at_once=jobs_at_once)
+    trials = pd.concat(played, ignore_index=True)
+    return trials.assign(**task.variables(trials))
 
 
 def made_up(task: Task, name: str, seed: int) -> Identity:
@@ -101,11 +138,13 @@ def simulate(
     values: Mapping[str, float] | None = None,
     config: Mapping[str, object] | Path | str | None = None,
     seed: int | None = None,
+    prefix: str = "",
 ) -> pd.DataFrame:
     """Sessions played by a model: the trials that `choicelab simulate` would write and `load` would give.
 
     `values` are the same in everyone, and the other parameters are drawn for each person. `config` is a settings file,
     or the settings that differ from the defaults. `attrs` holds each person's true `parameters`, and the `seed`.
+    The IDs are 001, 002 and so on after the `prefix`, which keeps two groups apart.
 
     >>> trials = simulate("clicks", "linear", 3, values={"lapse": 0}, config={"blocks": 2}, seed=1)
     >>> len(trials), trials.attrs["parameters"]["002"]["lapse"]
@@ -118,7 +157,7 @@ def simulate(
         settings = declared.load_settings(config)
     else:
         settings = declared.parse_settings(config or {})
-    people = draw_people(settings, declared.find_model(model), participants, seed, values or {})
+    people = draw_people(settings, declared.find_model(model), participants, seed, values or {}, prefix)
     trials = play_people(declared, [(settings, person) for person in people])
     truth = {person.identity.participant: person.values for person in people}
     trials.attrs = {"notes": [], "inputs": {}, "parameters": truth, "seed": seed}

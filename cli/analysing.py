@@ -20,7 +20,6 @@ from .shared import (
     Seed,
     Set,
     Sources,
-    Task,
     TaskFiles,
     assignments,
     listed,
@@ -28,6 +27,7 @@ from .shared import (
     recorded,
     show,
 )
+from .task_flags import Task
 
 app = typer.Typer()
 exporting = typer.Typer(help="Write sessions in another format.")
@@ -126,7 +126,8 @@ def _fit_or_analyze(
             lines = [*results.sentences, f"Report: {out / 'report.html'}"]
         else:
             results, notes = fit_results(trials, models, predict, options, own)
-            show(results.comparison.query("wins > 0"))
+            if len(results.comparison):
+                show(results.comparison.query("wins > 0"))
             lines = [*trials.attrs["notes"], *notes, f"Tables: {out}"]
     results.record(command, recorded(context) | options.model_dump(), trials.attrs["inputs"])
     results.save(out)
@@ -142,9 +143,9 @@ app.command("analyze", help="Fit, regress and write report.html, with its tables
 @exporting.command()
 def bids(paths: Sources, out: Out, task: TaskFiles = None, include: Include = None, exclude: Exclude = None) -> None:
     """Write a behavioural BIDS data set."""
-    from ..analysis.catalogue import find_tasks, known_task
+    from ..analysis.catalogue import known_task
+    from ..analysis.trials import read
     from ..records.bids import export_bids
 
-    find_tasks(task)
-    count = export_bids(paths, known_task, out, include=listed(include), exclude=listed(exclude))
-    print(f"Wrote {count} session(s) to {out}.")
+    trials = read(paths, task, include=listed(include), exclude=listed(exclude), practice=True)
+    print(f"Wrote {export_bids(trials, known_task, out)} session(s) to {out}.")

@@ -16,12 +16,12 @@ from .shared import (
     Scheduler,
     Seed,
     Set,
-    Task,
     assignments,
     own_options,
     recorded,
     show,
 )
+from .task_flags import Task
 
 app = typer.Typer()
 
@@ -38,12 +38,11 @@ def optimal(
 ) -> None:
     """Print the best policies and what they earn."""
     from ..analysis.catalogue import find_task
-    from ..analysis.options import given
 
     declared = find_task(task)
     if declared.optimal is None:
         raise ChoicelabError(f"Task {declared.name} declares no optimal policies, so there are none to print.")
-    options = given(own_options(option, nondecision=nondecision, set=assignments(values), sigma=sigma))
+    options = own_options(option, nondecision=nondecision, set=assignments(values), sigma=sigma)
     table = declared.optimal.of(options, f"task {declared.name}").table(declared.load_settings(config), seed)
     show(table.drop(columns="values", errors="ignore"))
     if "values" in table:  # too long for a column
@@ -77,9 +76,10 @@ def design(
     from ..analysis.planning.design import design as answer
 
     declared = find_task(task)
-    options = own_options(option, snr=snr, accuracy=accuracy, kappa=kappa, probes=probes, sigma=sigma)
-    options |= {"model": model, "models": models, "effect": effect, "power": power, "pool": pool, "effort": effort}
-    results, settings = answer(declared, declared.load_settings(config), options | {"set": assignments(values)}, seed)
+    of_task = {"snr": snr, "accuracy": accuracy, "kappa": kappa, "probes": probes, "sigma": sigma}
+    of_size = {"model": model, "models": models, "effect": effect, "power": power, "pool": pool, "effort": effort}
+    options = own_options(option, **of_task, **of_size, set=assignments(values))
+    results, settings = answer(declared, declared.load_settings(config), options, seed)
     results.record("design", recorded(context) | {"settings": settings})
     (results.save(out) / "settings.toml").write_text(settings.toml(), encoding="utf-8")
     print(*results.sentences, f"Report: {out / 'report.html'}", f"Settings: {out / 'settings.toml'}", sep="\n")

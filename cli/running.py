@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from .shared import Config, FreshSeed, Task, TaskFiles, summary_table
+from .shared import Config, FreshSeed, TaskFiles, summary_table
+from .task_flags import Task
 
 app = typer.Typer()
 
@@ -32,42 +33,28 @@ def run(
     from rich import print as show
 
     from ..analysis.catalogue import find_task
-    from ..experiments import session as sessions
     from ..experiments.progress import progress
-    from ..records.schema import participant_id
-    from ..records.writer import Identity, new_seed
+    from ..experiments.session import new_session, resumed_session, run_session
     from ..stimuli.rig import load_rig
 
     declared = find_task(task)
     settings = declared.load_settings(config)
     rig = load_rig(settings.rig)
-    folder = data or Path(rig.data_folder).expanduser()
-    if participant is None and not (pilot or agent):
-        raise ChoicelabError(f"Give --participant ID. The next free one is {sessions.next_participant(folder)}.")
-    name = participant_id("pilot" if participant is None else participant)
+    folder, mode = data or Path(rig.data_folder).expanduser(), "simulated" if agent else "pilot" if pilot else "real"
     if resume:
-        unfinished = sessions.to_resume(folder, name, declared.name, session)
-        identity, settings = sessions.stored_session(unfinished, declared, settings)
-        if seed not in (None, identity.seed):
-            raise ChoicelabError("A resumed session keeps its own seed. Drop --seed.")
-        if (identity.mode == "simulated") != bool(agent):
-            raise ChoicelabError("Resume with --agent if a model played the session, and without if a person did.")
+        identity, settings = resumed_session(declared, settings, folder, mode, participant, session, seed)
     else:
-        mode = "simulated" if agent else "pilot" if pilot else "real"
-        if session is None and mode != "real":
-            session = next(
-                n for n in range(1, 10_000) if not Identity(name, declared.name, n, mode).path(folder).exists()
-            )
-        identity = Identity(name, declared.name, session or 1, mode, new_seed() if seed is None else seed)
+        identity = new_session(declared, folder, mode, participant, session, seed)
         settings = settings.piloted() if pilot else settings
     windowed = pilot or identity.mode == "pilot"
-    path, protocol = sessions.run_session(
+    path, protocol = run_session(
         declared, settings, identity, rig, folder, windowed=windowed, agent=agent, resume=resume, force=force
     )
     show(summary_table(path.name, progress(path, declared)))
     print(f"Saved in {path}")
     if not protocol.finished:
-        print(f"The session is unfinished. To carry on: choicelab run {task} --participant {name} --resume")
+        again = f"choicelab run {task} --participant {identity.participant} --resume"
+        print(f"The session is unfinished. To carry on: {again}")
 
 
 def launch() -> None:

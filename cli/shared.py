@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.table import Table
 
-Task = Annotated[str, typer.Argument(help="a, b, clicks, or your own task's .py file.")]
 TaskFiles = Annotated[list[Path] | None, typer.Option(help="The .py file of your own task. Repeatable.")]
 Sources = Annotated[list[Path], typer.Argument(help="Session files, or folders of them.")]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
@@ -37,11 +36,14 @@ def assignments(items: Iterable[str] | None) -> dict[str, float]:
 
 def own_options(items: Iterable[str] | None, **flags: object) -> dict[str, object]:
     """The options that only some tasks take: those with a flag of their own, and any given with --option."""
+    options = {name: value for name, value in flags.items() if value is not False and value is not None and value != {}}
     for name, equals, value in (item.partition("=") for item in items or []):
         if not equals:
             raise ChoicelabError(f"Write --option {name} as NAME=VALUE.")
-        flags[name.strip().replace("-", "_")] = value.strip()
-    return flags
+        if (name := name.strip().replace("-", "_")) in options:
+            raise ChoicelabError(f"{name} is given twice. Drop one of them.")
+        options[name] = value.strip()
+    return options
 
 
 def listed(items: Iterable[str] | None) -> list[str]:

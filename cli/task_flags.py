@@ -1,12 +1,14 @@
-"""The flags of the options that our own tasks declare. They stand here so that help need not load the tasks.
+"""Our own tasks' names, and the flags of the options that they declare.
 
-None has a default or a range of its own: the task's declaration has those, and refuses a flag that it does not take.
+They stand here so that help need not load the tasks. No flag has a default or a range of its own: the task's
+declaration has those, and refuses a flag that it does not take.
 """
 
 from typing import Annotated
 
 import typer
 
+Task = Annotated[str, typer.Argument(help="a, b, clicks, or your own task's .py file.")]
 Likelihood = Annotated[str | None, typer.Option(help="Canoe: position, or first-passage (the default, given paths).")]
 AsPublished = Annotated[bool, typer.Option("--as-published", help="Canoe: the paper's own method.")]
 Nondecision = Annotated[float | None, typer.Option(help="Canoe: seconds from decision to key; 0 by default.")]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..models.model import Model
 from ..models.parameter import Values
-from ..records.schema import Row
+from ..records.schema import Row, participant_id
 from ..records.writer import Identity, check_free, write_session
 from ..stimuli.settings import Settings
 from ..stimuli.trial import Response
@@ -50,15 +50,19 @@ def play(task: "Experiment", settings: Settings, person: Person) -> list[Row]:
     return protocol.rows
 
 
-def draw_people(settings: Settings, model: Model, count: int, seed: int, given: Mapping[str, float]) -> list[Person]:
+def draw_people(
+    settings: Settings, model: Model, count: int, seed: int, given: Mapping[str, float], prefix: str = ""
+) -> list[Person]:
     """Their parameters are those `given`, and the rest drawn from their typical ranges."""
     people = []
     for number in range(1, count + 1):
         rng = np.random.default_rng([seed, number])
         own_seed, values = int(rng.integers(10**9)), model.draw_values(rng, given)
         # The same command then writes the same rows.
-        session_id = hashlib.sha256(repr((own_seed, model.name, values, settings)).encode()).hexdigest()[:12]
-        identity = Identity(f"{number:03}", settings.task, 1, "simulated", own_seed, f"id-{session_id}")
+        session_id = hashlib.sha256(repr((prefix, own_seed, model.name, values, settings)).encode()).hexdigest()[:12]
+        identity = Identity(
+            participant_id(f"{prefix}{number:03}"), settings.task, 1, "simulated", own_seed, f"id-{session_id}"
+        )
         people.append(Person(identity, model, values))
     return people
 

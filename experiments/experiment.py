@@ -83,6 +83,10 @@ def choose_models(tasks: Sequence[Experiment], wanted: ModelNames = None) -> dic
         if not any(found.values()) and item != "default":
             known = ", ".join(dict.fromkeys(name for task in tasks for name in task.named_models))
             name = item.name if isinstance(item, Model) else str(item).strip()
+            if isinstance(item, Model) or name.endswith(".py"):
+                raise ChoicelabError(
+                    f"{name} is not the kind of model that task {' or '.join(chosen)} takes. Declare it as {known} are."
+                )
             raise ChoicelabError(
                 f"There is no model {name!r} for task {' or '.join(chosen)}. Choose from {known}, or name a .py file "
                 "that declares one."

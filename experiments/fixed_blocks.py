@@ -39,12 +39,13 @@ class FixedBlocks(Protocol[TaskSettings, Shown, Row]):
 
 class FixedBlockScreens(Stage[TaskSettings, Shown, Row]):
     def verdict(self, row: Row) -> str:
+        """The feedback. It is green if the trial earned points."""
         text = self.settings.text
         if row.ended_by == "timeout":
             return text.too_slow
         return text.correct if row.correct else text.wrong
 
     def aftermath(self, row: Row) -> list[Screen]:
-        said, colour = self.say(self.verdict(row)), artwork.GOOD if row.correct else artwork.BAD
+        said, colour = self.say(self.verdict(row)), artwork.GOOD if self.protocol.points(row) > 0 else artwork.BAD
         feedback = Screen(lambda: self.display.write(said, 0, 40, colour), self.settings.feedback_s)
         return [feedback, Screen(lambda: None, self.settings.blank_s)]

@@ -2,6 +2,7 @@
 
 import hashlib
 import runpy
+import sys
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,9 @@ def run_lab_file(path: Path) -> LabFile:
     if not path.is_file():
         raise ChoicelabError(f"There is no file {path}. Check the path.")
     _loaded.add(str(path))
+    # As for any script, the files beside it can be imported. They come last, so that they shadow nothing.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     try:
         variables = runpy.run_path(str(path))
     except Exception as error:

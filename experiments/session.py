@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from ..records.schema import participant_id
 from ..records.session_csv import stored_rows
-from ..records.writer import Identity, SessionFile, check_free, sessions_in, sidecar
+from ..records.writer import Identity, SessionFile, check_free, new_seed, sessions_in, sidecar
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.rig import Rig
 from ..stimuli.settings import Settings
@@ -61,6 +63,40 @@ def stored_session(path: Path, task: Experiment, fallback: Settings) -> tuple[Id
         about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump()
     identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
     return identity, task.parse_settings(about["settings"], path.with_suffix(".json"))
+
+
+def _name(folder: Path, mode: str, typed: str | None) -> str:
+    if typed is None and mode == "real":
+        raise ChoicelabError(f"Give --participant ID. The next free one is {next_participant(folder)}.")
+    return participant_id("pilot" if typed is None else typed)
+
+
+def new_session(
+    task: Experiment, folder: Path, mode: str, participant: str | None, session: int | None, seed: int | None
+) -> Identity:
+    """Without a number, a real session is the first, and any other takes the first that is free."""
+    name = _name(folder, mode, participant)
+    if session is None and mode != "real":
+        session = next(n for n in count(1) if not Identity(name, task.name, n, mode).path(folder).exists())
+    return Identity(name, task.name, session or 1, mode, new_seed() if seed is None else seed)
+
+
+def resumed_session(
+    task: Experiment,
+    fallback: Settings,
+    folder: Path,
+    mode: str,
+    participant: str | None,
+    session: int | None,
+    seed: int | None,
+) -> tuple[Identity, Settings]:
+    path = to_resume(folder, _name(folder, mode, participant), task.name, session)
+    identity, settings = stored_session(path, task, fallback)
+    if seed not in (None, identity.seed):
+        raise ChoicelabError("A resumed session keeps its own seed. Drop --seed.")
+    if (identity.mode == "simulated") != (mode == "simulated"):
+        raise ChoicelabError("Resume with --agent if a model played the session, and without if a person did.")
+    return identity, settings
 
 
 @contextmanager

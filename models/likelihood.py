@@ -59,12 +59,16 @@ class Likelihood(ABC):
         """The log-likelihood of each candidate."""
         return np.array([self.by_trial(self.named(column))[self.counted].sum() for column in candidates.T], dtype=float)
 
+    def log_prior(self, candidates: np.ndarray) -> np.ndarray:
+        """Each candidate's, on the parameters' scales and up to a constant: flat, unless some are to be kept off."""
+        return np.zeros(candidates.shape[1])
+
     def loss(self, candidates: np.ndarray) -> np.ndarray:
-        """What a search minimises, as parts × candidates: −`total`, plus any penalty, less any constant.
+        """What a search minimises, as parts × candidates: −(`total` + `log_prior`), up to a constant.
 
         Parts are a hint for speed. Where the sum splits, parameters that touch different parts are searched at once.
         """
-        return -self.total(candidates)[None]
+        return -(self.total(candidates) + self.log_prior(candidates))[None]
 
     def closed_form(self) -> Values:
         """Estimates that need no search, and do not depend on the other parameters."""

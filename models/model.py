@@ -4,7 +4,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, SupportsIndex, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Model(ABC, Generic[Data, TaskSettings]):
     token: str = field(init=False, default_factory=lambda: secrets.token_hex(8))
 
     def __post_init__(self) -> None:
+        if isinstance(self.nests, str):
+            raise ChoicelabError(
+                f"Model {self.name}: nests must be a tuple. One name needs a comma: ({self.nests!r},)."
+            )
         names = [p.name for p in self.parameters]
         if len(set(names)) < len(names):
             raise ChoicelabError(f"Model {self.name} declares a parameter twice: {', '.join(names)}.")
@@ -55,10 +59,12 @@ class Model(ABC, Generic[Data, TaskSettings]):
         """Ours go to a worker by name, so that it finds their compiled code on disk."""
         return (_built_in_model, (type(self), self.name)) if self.built_in else super().__reduce_ex__(protocol)
 
-    @property
-    @abstractmethod
-    def parameters(self) -> tuple[Parameter, ...]:
-        """The model's own. A likelihood may add to them."""
+    if TYPE_CHECKING:  # a subclass has it as a field or as a property
+
+        @property
+        def parameters(self) -> tuple[Parameter, ...]:
+            """The model's own. A likelihood may add to them."""
+            ...
 
     @abstractmethod
     def likelihood(self, data: Data, named: Collection[str] = ()) -> Likelihood:

@@ -1,5 +1,6 @@
 """A model's parameters: their bounds, scales and usual values."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -46,6 +47,13 @@ class Parameter:
     def unit(self) -> float:
         """A change that is small beside this one is negligible."""
         return self.fine or self.high - self.low
+
+    def to_scale(self, value: float) -> float:
+        return math.asinh(value / self.unit)
+
+    def from_scale(self, x: float) -> float:
+        """The inverse of `to_scale`, within the bounds."""
+        return self.clipped(self.unit * math.sinh(min(max(x, -700), 700)))
 
     def answers_to(self, name: str) -> bool:
         return name in (self.name, self.family)

@@ -1,8 +1,7 @@
-"""A model for any task, declared as plain NumPy functions."""
+"""A model for a lab's own task, declared as plain NumPy functions."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,14 +14,20 @@ from .model import Model
 from .parameter import Parameter, Values, by_condition
 
 Shown = TypeVar("Shown")
-Columns = Mapping[str, np.ndarray]
 Earlier = list[Mapping[str, object]]
+
+
+class Columns(dict[str, np.ndarray]):
+    """One participant's trials in the order played, an array a column. `options` are the task's own."""
+
+    options: object = None
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise KeyError(f"there is no column {name}; there are {', '.join(self)}")
 
 
 @dataclass(frozen=True)
 class PlainTrials:
-    """One participant's trials in the order played, an array a column."""
-
     columns: Columns
     counted: np.ndarray
 
@@ -36,16 +41,16 @@ class PlainModel(Model[PlainTrials, Settings], Generic[Shown]):
     parameters that are declared with `each`.
     """
 
-    declared: tuple[Parameter, ...]
+    parameters: tuple[Parameter, ...]  # pyright: ignore[reportIncompatibleMethodOverride]
     log_likelihood: Callable[[Columns, Values], np.ndarray]
     respond: Callable[[Shown, Values, np.random.Generator, Earlier], Response]
     quantities: Callable[[Columns, Values], dict[Quantity, np.ndarray]] | None = None
     conditions: tuple[str, ...] = ()
     surface: Surface = Surface.ROUGH
 
-    @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return by_condition(self.declared, self.conditions)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parameters", by_condition(self.parameters, self.conditions))
+        super().__post_init__()
 
     def likelihood(self, data: PlainTrials, named: Collection[str] = ()) -> "PlainLikelihood":
         return PlainLikelihood(self, data)
@@ -73,12 +78,21 @@ class PlainLikelihood(Likelihood):
     def by_trial(self, values: Mapping[str, float]) -> np.ndarray:
         # A search visits absurd values, and takes an overflow or a NaN there for a bad candidate.
         with np.errstate(all="ignore"):
-            return self._one_a_trial("its log-likelihood", self.model.log_likelihood(self.columns, dict(values)))
+            result = np.asarray(self.model.log_likelihood(self.columns, dict(values)))
+        if result.dtype in (np.float16, np.float32):
+            raise ChoicelabError(
+                f"Model {self.model.name}: its log-likelihood is {result.dtype}, which is too coarse to search. Use float64."
+            )
+        return self._one_a_trial("its log-likelihood", result)
 
     def quantities(self, values: Mapping[str, float]) -> dict[Quantity, np.ndarray]:
         if self.model.quantities is None:
             return {}
         found = self.model.quantities(self.columns, dict(values))
+        if not all(isinstance(quantity, Quantity) for quantity in found):
+            raise ChoicelabError(
+                f"Model {self.model.name}: each key of its quantities must be a Quantity(name, meaning)."
+            )
         return {quantity: self._one_a_trial(quantity.name, column) for quantity, column in found.items()}
 
 
@@ -90,7 +104,10 @@ class _Participant(Generic[Shown]):
     earlier: Earlier = field(default_factory=list)
 
     def respond(self, stimulus: Shown) -> Response:
-        return self.model.respond(stimulus, self.values, self.rng, self.earlier)
+        response = self.model.respond(stimulus, self.values, self.rng, self.earlier)
+        if not isinstance(response, Response):
+            raise ChoicelabError(f"Model {self.model.name}: respond must return a Response, not {response!r}.")
+        return response
 
     def observe(self, row: Mapping[str, object]) -> None:
         self.earlier.append(row)

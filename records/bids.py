@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
 from .format import FormatFinder
-from .reader import Paths, read_study
 from .schema import columns, format_times, kind_of
 
 # BIDS reserves these names for event timing. The date and time of a visit could identify a person.
@@ -27,13 +26,10 @@ def _tsv(path: Path, table: pd.DataFrame) -> None:
     table.to_csv(path, sep="\t", index=False, na_rep="n/a", float_format="%.12g", lineterminator="\n")
 
 
-def export_bids(
-    paths: Paths, find: FormatFinder, out: Path, *, include: Sequence[str] = (), exclude: Sequence[str] = ()
-) -> int:
-    """Write every session, practice included, and return their number."""
+def export_bids(trials: pd.DataFrame, find: FormatFinder, out: Path) -> int:
+    """Write every session of a study as it was read, practice included, and return their number."""
     if out.exists() and any(out.iterdir()):
         raise ChoicelabError(f"{out} is not empty. Export into a new folder.")
-    trials = read_study(paths, find, include=include, exclude=exclude, practice=True)
     tasks = {name: find(name) for name in trials["task"].unique()}
     labels = {name: "sub-" + re.sub(r"[^A-Za-z0-9]", "", name) for name in trials["participant"].unique()}
     if len(set(labels.values())) < len(labels):

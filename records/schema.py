@@ -45,7 +45,7 @@ def format_times(times: Iterable[float]) -> str:
 class Row(BaseModel):
     """An empty cell means that the value does not apply or was not recorded."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
     ORDER: ClassVar[tuple[str, ...]] = ()  # columns that files must keep in this order, whichever class declares them
     # The columns that count something gone wrong, and the endings that are no answer, each with its name in reports.
     FAULTS: ClassVar[dict[str, str]] = {
@@ -139,6 +139,10 @@ def kind_of(schema: type[BaseModel], name: str) -> Literal["number", "text", "ch
     if _TIMES in leaves:
         return "times"
     return "choice" if Literal in leaves else "text" if str in leaves else "number"
+
+
+def is_whole(schema: type[BaseModel], name: str) -> bool:
+    return int in _leaves(schema.model_fields[name].annotation)
 
 
 @cache

@@ -1,6 +1,7 @@
 """A session on disk: each row is validated, appended and synced, and one run at a time may write."""
 
 import csv
+import io
 import json
 import os
 import platform
@@ -14,7 +15,7 @@ from functools import cache
 from importlib.metadata import version
 from operator import itemgetter
 from pathlib import Path
-from types import SimpleNamespace, TracebackType
+from types import TracebackType
 from typing import NamedTuple, Self
 
 import filelock
@@ -180,9 +181,13 @@ class SessionFile:
             replace_file(self.path.with_suffix(".json"), json.dumps(self.about, indent=1).encode())
 
     def _lines(self, rows: Iterable[Row]) -> list[bytes]:
-        # `writerow` returns whatever its file's `write` does: here, the line as bytes.
-        writer, cells = csv.writer(SimpleNamespace(write=str.encode), lineterminator="\n"), itemgetter(*self.names)
-        return [writer.writerow([round(c, 7) if type(c) is float else c for c in cells(vars(row))]) for row in rows]
+        lines, cells, text = [], itemgetter(*self.names), io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        for row in rows:
+            writer.writerow([round(cell, 7) if type(cell) is float else cell for cell in cells(vars(row))])
+            lines.append(text.getvalue().encode())
+            text.truncate(text.seek(0))
+        return lines
 
     def _stamp(self) -> tuple[int, int]:
         status = self.path.stat()

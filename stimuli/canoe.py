@@ -37,15 +37,8 @@ class CanoeSettings(TimedBlockSettings):
     """Reaching a flag ends the trial as a choice of that side."""
     text: CanoeTexts = CanoeTexts()
 
-    @model_validator(mode="before")
-    @classmethod
-    def _defaults_of_b(cls, values: dict[str, object]) -> dict[str, object]:
-        return {"blocks": 35, "p_easy": 0.75, "cue_s": 0.0} | values if values.get("task") == "b" else values
-
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if self.cued != (self.task == "a"):
-            raise ValueError("cue_s must be above 0 in Experiment A, and 0 in Experiment B")
         if self.flag_px <= self.step_px or self.deadline_s < self.step_s:
             raise ValueError("flag_px must exceed step_px, and deadline_s be at least step_s")
         return self
@@ -56,6 +49,19 @@ class CanoeSettings(TimedBlockSettings):
 
     def p_towards(self, condition: str) -> float:
         return self.p_hard if condition == "hard" else self.p_easy
+
+
+class SettingsOfA(CanoeSettings):
+    cue_s: float = Field(default=1.0, gt=0, le=60)
+
+
+class SettingsOfB(CanoeSettings):
+    task: str = "b"
+    blocks: int = Field(default=35, ge=1, le=1000)
+    p_easy: float = Field(default=0.75, ge=0.5, le=1)
+    """The probability that a step goes towards the correct flag."""
+    cue_s: float = Field(default=0.0, ge=0, le=0)
+    """Experiment B has no cue."""
 
 
 def steps_of(letters: str) -> np.ndarray:

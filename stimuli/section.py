@@ -19,9 +19,7 @@ LARGEST_SETTINGS_BYTES = 1_000_000
 class Section(BaseModel):
     """A docstring under a field becomes its comment in the TOML."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
     ORDER: ClassVar[tuple[str, ...]] = ()  # fields that files must keep in this order, whichever class declares them
 
     @classmethod

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from .errors import ChoicelabError
+
 Side = Literal["left", "right"]
 FIRST_FRAME_S = 1 / 60
 
@@ -36,3 +38,10 @@ class Response:
     anticipated: bool = False
     shown_s: float | None = None
     measured: Mapping[str, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.side not in (None, "left", "right") or (self.side and not math.isfinite(self.rt)):
+            raise ChoicelabError(
+                f"A Response to the side {self.side!r} needs its rt, and the side must be left or right, as in "
+                'Response("left", 0.5). A model of choices alone may give any time within the deadline.'
+            )

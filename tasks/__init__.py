@@ -5,7 +5,7 @@ from ..analysis.output.blocks import Finding, Heading, Table, Text
 from ..analysis.output.charts import Bars, Chart, Guide, Histogram, Line, Panel, binned, mean_line
 from ..analysis.sections.behaviour import learning_curves, predictive_checks
 from ..analysis.study import Study
-from ..analysis.task import Task, answered, crossed
+from ..analysis.task import Task, added, answered, crossed
 from ..experiments.fixed_blocks import FixedBlocks, FixedBlockScreens
 from ..experiments.timed_blocks import TimedBlockRow, TimedBlocks, TimedBlockScreens
 from ..models.likelihood import Quantity, Surface
@@ -46,6 +46,7 @@ __all__ = [
     "TimedBlockSettings",
     "TimedBlockTexts",
     "TimedBlocks",
+    "added",
     "answered",
     "artwork",
     "binned",

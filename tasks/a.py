@@ -8,12 +8,12 @@ from ..experiments.canoe_task.importing import read_published
 from ..experiments.canoe_task.protocol import CanoeProtocol
 from ..experiments.canoe_task.screens import CanoeScreens
 from ..models.canoe import CUED, UNCUED
-from ..stimuli.canoe import CanoeSettings
+from ..stimuli.canoe import SettingsOfA
 
 task = Task(
     name="a",
     title="Canoe Experiment A",
-    settings=CanoeSettings,
+    settings=SettingsOfA,
     row=CanoeRow,
     protocol=CanoeProtocol,
     screens=CanoeScreens,

@@ -2,6 +2,14 @@
 
 from dataclasses import replace
 
+from ..stimuli.canoe import SettingsOfB
 from . import a
 
-task = replace(a.task, name="b", title="Canoe Experiment B", models=a.task.other_models, other_models=a.task.models)
+task = replace(
+    a.task,
+    name="b",
+    title="Canoe Experiment B",
+    settings=SettingsOfB,
+    models=a.task.other_models,
+    other_models=a.task.models,
+)

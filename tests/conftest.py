@@ -5,6 +5,7 @@ from pathlib import Path
 
 import lab
 import pytest
+from choicelab.analysis import catalogue
 from choicelab.cli.main import main
 from hypothesis import settings
 
@@ -23,6 +24,8 @@ def need(present, reason):
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("CHOICELAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("CHOICELAB_RIG", str(tmp_path / "rig.toml"))
+    for known in ("_named", "_fitted"):  # the lab's tasks and models that an earlier test named
+        monkeypatch.setattr(catalogue, known, {})
     monkeypatch.delenv("DISPLAY", raising=False)
 
 

@@ -77,6 +77,11 @@ def test_the_bootstrap_spares_constant_people_whom_bic_would_not():
     assert (table["bic_margin"] > 20).any() and not table["time_varying"].any()
 
 
+def test_the_bootstrap_rejects_a_threshold_that_collapses():
+    trials, _ = study("weibull", height=280, asymptote=-100, scale=3, shape=3, sigma=15)
+    assert shape_tests(trials.assign(steps=None), Options())["time_varying"].all()
+
+
 def test_profile_limits_match_the_normal_ones_for_a_mean():
     trials, _ = study("constant", count=1)
     easy = trials.query("condition == 'easy' and ended_by != 'timeout'")["position"].abs()
@@ -169,6 +174,14 @@ def test_the_documented_analysis_runs(command, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["study.py", str(tmp_path / "d")])
     runpy.run_path(EXAMPLES / "study.py")
     assert float(capsys.readouterr().out.split()[-2]) == pytest.approx(140, abs=8)
+
+
+def test_the_documented_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec((EXAMPLES.parent / "analysis.md").read_text(encoding="utf-8").split("```python\n")[-1].split("```")[0], names)
+    assert len(names["regressors"]) == len(names["trials"]) and names["regressors"]["prediction_error"].notna().all()
+    assert names["figure"].axes[0].get_title() == "Thresholds" and (tmp_path / "results/report.html").exists()
 
 
 def test_a_dask_cluster_gives_the_same_results():

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from choicelab.analysis import fit, load
+from choicelab.analysis import Results, fit, load
 from choicelab.analysis.catalogue import built_in_tasks, find_task
 from choicelab.experiments.agents import Person, play
+from choicelab.experiments.session import stored_session
 from choicelab.records import writer
 from choicelab.records.format import column_dictionary
 from choicelab.records.reader import frame_of_rows
@@ -17,6 +18,7 @@ from choicelab.records.schema import participant_id
 from choicelab.records.session_csv import stored_rows
 from choicelab.records.writer import Identity, SessionFile, write_session
 from choicelab.stimuli.errors import ChoicelabError
+from choicelab.stimuli.trial import Response
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -53,6 +55,35 @@ def test_format_version_1_opens_whole():
         assert set(raw) <= set(own) and set(own["format_version"]) == {1}
         assert list(own["rt"]) == list(raw["rt"]) and list(own["choice"]) == list(raw["choice"])
     assert set(trials["task"]) == {"a", "b", "clicks"}
+
+
+@pytest.mark.parametrize("name", ["a", "b", "clicks"])
+def test_format_version_1_is_what_is_still_written_and_resumes(tmp_path, name):
+    task, original = find_task(name), next(VERSION_1.glob(f"*task-{name}_*.csv"))
+    path, lines = tmp_path / original.name, original.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[:-1]))
+    shutil.copy(original.with_suffix(".json"), tmp_path)
+    identity, settings = stored_session(path, task, task.load_settings())
+    last = stored_rows(original, task)[-1]
+    with SessionFile(tmp_path, task, identity, settings, resume=True) as file:
+        protocol = task.start(settings, identity, file.rows)
+        file.append(protocol.score(protocol.next_trial(), Response(last.choice, last.rt)))
+    again = stored_rows(path, task)[-1]
+    assert path.read_text().splitlines(keepends=True)[:-1] == lines[:-1]
+    replayed = {"design", "total", "block_time", "steps", "cue", "left_clicks", "correct"}
+    assert again.model_dump(include=replayed) == last.model_dump(include=replayed)
+
+
+def test_results_of_the_first_release_read_back(tmp_path):
+    (tmp_path / "provenance.json").write_text('{"command": "fit"}')
+    (tmp_path / "fits.csv").write_text(
+        "task,participant,model,likelihood,nll,aic,bic\na,007,constant,position,9,20,22\n"
+    )
+    (tmp_path / "parameters.csv").write_text(
+        "task,participant,model,parameter,estimate,at_bound,fixed,se,low,high\na,007,constant,height_easy,140.5,False,False,,,\n"
+    )
+    fits = Results.read(tmp_path).fits
+    assert (fits["participant"][0], fits["estimates"][0]) == ("007", {"height_easy": 140.5})
 
 
 def cells(path):

@@ -61,6 +61,14 @@ def test_a_folder_cannot_name_a_path_outside_itself(tmp_path, name):
         Results.read(tmp_path)
 
 
+def test_new_results_replace_the_earlier_ones_and_nothing_else(tmp_path):
+    results().save(tmp_path)
+    (tmp_path / "figures/mine.png").touch()
+    Results("Later", {"t-new": ODD}).save(tmp_path)
+    left = {path.name for path in tmp_path.rglob("*.*")}
+    assert left == {"t-new.csv", "mine.png", "provenance.json", "results.json"}
+
+
 def test_what_is_not_there_is_named(tmp_path):
     with pytest.raises(ChoicelabError, match="They have: t-all"):
         results().figure("all")

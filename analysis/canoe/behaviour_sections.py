@@ -83,8 +83,9 @@ def optimality(study: Study) -> Iterator[Block]:
 def methods(study: Study) -> str:
     s, options = designs_of(study.trials)[0], study.own_options
     text = (
-        f"Participants did the canoe task of Khodadadi, Fakhari and Busemeyer (2017), Experiment {s.task.upper()}, "
-        f"in up to {study.trials['block'].max()} blocks. Every {s.step_s:g} s the canoe moved {s.step_px:g} px, "
+        f"Participants did the canoe task of Khodadadi, Fakhari and Busemeyer (2017), "
+        f"Experiment {'A' if s.cued else 'B'}, in up to {study.trials['block'].max()} blocks. "
+        f"Every {s.step_s:g} s the canoe moved {s.step_px:g} px, "
         f"towards the correct flag with probability {s.p_easy:g} in easy trials (±{s.coins_easy} coins) and "
         f"{s.p_hard:g} in hard ones (±{s.coins_hard}); the condition was {'cued' if s.cued else 'not cued'}, and the "
         f"deadline was {s.deadline_s:g} s."

@@ -96,7 +96,7 @@ def conclusions(study: Study) -> Iterator[Block]:
 
 def with_residuals(fitted: Fitted) -> pd.DataFrame:
     """The unit's usable trials, with the model's quantities."""
-    trials = fitted.unit.trials.join(fitted.quantities())
+    trials = fitted.unit.trials.assign(**fitted.quantities())
     return trials[usable(trials)]
 
 
@@ -143,7 +143,7 @@ def predictive_checks(study: Study) -> Iterator[Block]:
 
 
 def _detections(fitted: Fitted) -> dict[str, object]:
-    trials = fitted.unit.trials.join(fitted.quantities())
+    trials = fitted.unit.trials.assign(**fitted.quantities())
     row: dict[str, object] = {"participant": fitted.unit.label}
     row |= {name: fitted.values[name] for name in ("detection_height", "detection_deadline")}
     detected = trials["detected_easy"].map({1: "easy", 0: "hard"})

@@ -10,7 +10,7 @@ from ...experiments.canoe_task.importing import read_published
 from ...models.canoe.declaration import CONDITIONS
 from ...models.canoe.optimal import Payoffs, detection, weibull, weibull_curve
 from ...records.importing import import_files
-from ...stimuli.canoe import CanoeSettings, CanoeTrial
+from ...stimuli.canoe import CanoeTrial, SettingsOfA, SettingsOfB
 from ...stimuli.errors import ChoicelabError
 from ..analyzing import fit_tables
 from ..catalogue import find_task
@@ -48,7 +48,7 @@ def _curve(values: dict[str, float], suffix: str = "") -> tuple[np.ndarray, np.n
 
 
 def _theory(page: Ledger, seed: int) -> None:
-    a, b = CanoeSettings.parse({"task": "a"}), CanoeSettings.parse({"task": "b"})
+    a, b = SettingsOfA(), SettingsOfB()
     cued, uncued, heights = Payoffs(a, 0), Payoffs(b, 0), np.arange(0, 300, 1.5)
     as_in_a = Payoffs(b.changed(p_easy=a.p_easy, blank_s=b.blank_s + a.cue_s), 0)
     caption = (
@@ -143,7 +143,7 @@ def _behaviour(page: Ledger, studies: dict[str, pd.DataFrame]) -> None:
             "A: their slope (px a block)", slope, float(np.polyfit(means.index, means, 1)[0]), None, _SMALL_DIFFERENCES
         )
     page.add([change_chart("figure-12", data)])
-    verdicts = reached_optimum(data, _TARGETS, CanoeSettings().step_px)
+    verdicts = reached_optimum(data, _TARGETS, SettingsOfA().step_px)
     for condition, verdict, paper in (
         ("hard", "reached", 14),
         ("easy", "not different", 11),

@@ -9,7 +9,7 @@ from ...models.clicks import Trains
 from ...models.clicks.model import Choices
 from ...stimuli.clicks import snr
 from ..options import FitOptions
-from ..task import answered, varying
+from ..task import added, answered
 
 
 class ClicksOptions(FitOptions):
@@ -45,7 +45,7 @@ def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
 
 def terms(trials: pd.DataFrame) -> str:
     evidence = "log_since_swap" if (trials["since_swap"] < trials["duration"]).any() else "click_difference"
-    return " + ".join(varying(trials, ["duration", evidence, "snr", "hazard_rate"])) or "1"
+    return added("duration", evidence, "snr", "hazard_rate")(trials)
 
 
 def trains_of(trials: pd.DataFrame) -> Trains:

@@ -1,5 +1,6 @@
 """95% intervals around a fit: from the Fisher information where the surface is smooth, and else by profiling."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,16 +21,17 @@ class Interval(NamedTuple):
 
 
 def _quadratic(objective: Objective, best: np.ndarray) -> list[Interval]:
-    """Symmetric on the scale x = asinh(value/unit), on which a smooth likelihood is closest to quadratic."""
-    unit, low, high = np.array([(p.unit, p.low, p.high) for p in objective.parameters]).T
-    x = np.arcsinh(best / unit)
-    nudges = np.where(x + _NUDGE < np.arcsinh(high / unit), _NUDGE, -_NUDGE)
-    nudged = np.where(np.eye(len(x)), unit * np.sinh(x + nudges), best).T
-    information = objective.information(best, nudged, nudges)
-    sd = np.sqrt(np.abs(np.diag(np.linalg.inv(information + 1e-9 * np.eye(len(x))))))
-    with np.errstate(over="ignore"):
-        limits = [np.clip(unit * np.sinh(x + z * sd), low, high).tolist() for z in (-_Z, _Z)]
-    return [Interval(*each) for each in zip((sd * unit * np.cosh(x)).tolist(), *limits)]
+    """Symmetric on each parameter's scale, on which a smooth likelihood is closest to quadratic."""
+    parameters = objective.parameters
+    x = [p.to_scale(value) for p, value in zip(parameters, best)]
+    nudges = np.array([_NUDGE if at + _NUDGE < p.to_scale(p.high) else -_NUDGE for p, at in zip(parameters, x)])
+    moved = [p.from_scale(at + nudge) for p, at, nudge in zip(parameters, x, nudges)]
+    information = objective.information(best, np.where(np.eye(len(x)), moved, best).T, nudges)
+    errors = np.sqrt(np.abs(np.diag(np.linalg.inv(information + 1e-9 * np.eye(len(x)))))).tolist()
+    return [
+        Interval(se * p.unit * math.cosh(at), p.from_scale(at - _Z * se), p.from_scale(at + _Z * se))
+        for p, at, se in zip(parameters, x, errors)
+    ]
 
 
 def _profile(objective: Objective, best: np.ndarray) -> list[Interval]:

@@ -112,6 +112,9 @@ def _panel(axes: Axes, panel: Panel, crowded: bool) -> None:
                 _shares(axes, mark)
     axes.set(xlabel=panel.xlabel, ylabel=panel.ylabel)
     axes.set_title(panel.title, fontsize=8 if crowded else 10)
+    lines = [mark for mark in panel.marks if isinstance(mark, Line)]
+    if lines and not any(np.mod(line.x, 1).any() for line in lines):  # such as blocks
+        axes.locator_params("x", integer=True)
     if panel.xlim:
         axes.set_xlim(panel.xlim)
     if panel.ylim:

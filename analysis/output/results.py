@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import pandas as pd
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ...records.tables import LARGEST_TABLE_BYTES
@@ -39,8 +40,9 @@ class _Contents(BaseModel):
 
 
 def _type_name(column: pd.Series) -> Literal["str", "bool", "int64", "float64"]:
-    kind = column.dtype.kind
-    return "bool" if kind == "b" else "int64" if kind == "i" else "float64" if kind == "f" else "str"
+    if is_bool_dtype(column):
+        return "bool"
+    return "int64" if is_integer_dtype(column) else "float64" if is_float_dtype(column) else "str"
 
 
 def _checked(name: str, taken: Iterable[str]) -> str:
@@ -125,7 +127,7 @@ class Results:
 
     @property
     def figure_names(self) -> list[str]:
-        return [part.name for part in self.outline if isinstance(part, Chart)]
+        return _figure_names(self.outline)
 
     def figure(self, name: str) -> "Figure":
         """A new matplotlib figure, yours to restyle and save."""
@@ -153,8 +155,12 @@ class Results:
         return f'<iframe sandbox style="{look}" srcdoc="{html.escape(self._page(None))}"></iframe>'
 
     def save(self, folder: Path | str) -> Path:
-        """Write the tables and, if there is one, the report with its figures. Returns the folder."""
+        """Write the tables and, if there is one, the report with its figures. Returns the folder.
+
+        What earlier results left in the folder goes, so that it never shows two analyses as one. Other files stay.
+        """
         folder = Path(folder)
+        earlier = _files_of_results(folder)
         folder.mkdir(parents=True, exist_ok=True)
         tables = {name: finished(table) for name, table in self.tables.items()}
         for name, table in tables.items():
@@ -167,6 +173,8 @@ class Results:
         replace_file(folder / _CONTENTS, contents.model_dump_json().encode())
         if self.outline:
             replace_file(folder / "report.html", self._page(folder / "figures").encode())
+        for path in earlier - _files_of_results(folder):
+            path.unlink(missing_ok=True)
         return folder
 
     @classmethod
@@ -174,25 +182,47 @@ class Results:
         """The results that `save` or a command wrote. No task or model file is needed, and none is run."""
         folder = Path(folder)
         if (folder / _CONTENTS).exists():
-            try:
-                contents = _Contents.model_validate_json(read_text(folder / _CONTENTS, LARGEST_TABLE_BYTES))
-            except ValidationError:
-                raise ChoicelabError(f"{folder / _CONTENTS} is damaged, or comes from a newer choicelab.") from None
+            contents = _read_contents(folder)
         elif (folder / "provenance.json").exists():  # from release 0.1, which kept its figures only as pictures
             names = [path.relative_to(folder).with_suffix("").as_posix() for path in sorted(folder.rglob("*.csv"))]
             columns = {name: {"participant": "str"} for name in names if re.match(_NAME, name)}
             contents = _Contents.model_validate({"title": folder.name, "columns": columns, "outline": []})
         else:
             raise ChoicelabError(f"{folder} holds no results. Name the folder that was given as --out.")
-        results = cls(contents.title, meanings=_json(folder / "predictions.json"))
+        results = cls(contents.title, outline=contents.outline, meanings=_json(folder / "predictions.json"))
         results.provenance = _json(folder / "provenance.json")
         for name, types in contents.columns.items():
             results.tables[name] = finished(read_table(folder / f"{name}.csv", types))
-        for part in contents.outline:
-            if isinstance(part, Chart):
-                _checked(part.name, results.figure_names)
-            results.outline.append(part)
         return results
+
+
+def _read_contents(folder: Path) -> _Contents:
+    try:
+        contents = _Contents.model_validate_json(read_text(folder / _CONTENTS, LARGEST_TABLE_BYTES))
+    except ValidationError:
+        raise ChoicelabError(f"{folder / _CONTENTS} is damaged, or comes from a newer choicelab.") from None
+    for name in _figure_names(contents.outline):
+        _checked(name, ())
+    return contents
+
+
+def _figure_names(outline: Iterable[Part]) -> list[str]:
+    return [part.name for part in outline if isinstance(part, Chart)]
+
+
+def _files_of_results(folder: Path) -> set[Path]:
+    """Those that the results now in the folder list as theirs."""
+    try:
+        contents = _read_contents(folder)
+    except ChoicelabError:
+        return set()
+    names = [f"{name}.csv" for name in contents.columns]
+    names += [f"figures/{name}.{kind}" for name in _figure_names(contents.outline) for kind in ("png", "svg")]
+    if contents.outline:
+        names.append("report.html")
+    if "predictions" in contents.columns:
+        names.append("predictions.json")
+    return {folder / name for name in names}
 
 
 def _json(path: Path) -> dict:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.settings import Settings
-from ..options import Declared, flag, given, refuse_undeclared
+from ..options import Declared, flag, refuse_undeclared
 from ..output.blocks import Block
 from ..output.results import Results
 from ..task import Task
@@ -13,7 +13,7 @@ from .power import PowerQuestion
 
 def design(task: Task, settings: Settings, options: Mapping[str, object], seed: int) -> tuple[Results, Settings]:
     """The answers, and the settings that follow from them."""
-    options, owner = given(options), f"task {task.name}"
+    owner = f"task {task.name}"
     declared: list[type[Declared]] = [task.design] if task.design else []
     refuse_undeclared(options, [*declared, PowerQuestion], owner)
     if not options:

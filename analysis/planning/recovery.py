@@ -79,7 +79,10 @@ def _blocks(fits: pd.DataFrame, truth: pd.DataFrame) -> Iterator[Block]:
     yield Heading("Model recovery")
     yield Chart("confusion", caption, panels, columns=2, height=3 + 0.2 * len(counts))
     yield Heading("Parameter recovery")
-    yield Text(f"A parameter counts as identified if true and fitted values correlate at {IDENTIFIED_R} or more.")
+    yield Text(
+        f"A parameter counts as identified if true and fitted values correlate at {IDENTIFIED_R} or more. With few "
+        "people, or a narrow typical range, that is a rough guide."
+    )
     yield Table(table.dropna(axis=1, how="all"))
     for number, (model, own) in enumerate(pairs.groupby("model", sort=False), 1):
         panels = []
@@ -88,7 +91,7 @@ def _blocks(fits: pd.DataFrame, truth: pd.DataFrame) -> Iterator[Block]:
                 points, middle = Line(part["true"], part["estimate"], style="none", marker="o"), part["true"].mean()
                 panels.append(Panel([points, Guide(middle, middle)], title=name))
         if panels:
-            yield Chart(f"parameters-{number}", f"{model}: fitted (up) against true (across).", panels, 6, 1.6)
+            yield Chart(f"parameters-{number}", f"The parameters of {model}.", panels, 6, 1.8, "True", "Fitted")
 
 
 def recover(

@@ -1,6 +1,7 @@
 """What people did, and what their fitted models do in their place."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
@@ -46,7 +47,9 @@ def regressions(study: Study) -> Iterator[Block]:
     for outcome, own in table.groupby("outcome", sort=False):
         yield Text(f"{outcome}: {own['method'].iloc[0]}.")
     yield Table(table[["outcome", "term", "estimate", "se", "df", "p"]])
-    wording = {"block": "with each block"} | dict(task.wording)
+    first, *others = sorted(study.usable["condition"].unique())
+    wording = {f"condition[T.{name}]": f"in condition {name} than in {first}" for name in others}
+    wording |= {"block": "with each block", **task.wording}
     for outcome, own in table[table["term"] != "intercept"].groupby("outcome", sort=False):
         reliable = own[own["p"] < 0.05]
         effects = [
@@ -54,7 +57,8 @@ def regressions(study: Study) -> Iterator[Block]:
             f"{wording.get(row.term, f'per unit of {row.term}')} ({p_value(row.p)})"
             for row in reliable.itertuples()
         ]
-        verdict = "is " + ", and ".join(effects) if effects else f"shows no reliable effect of {', '.join(own['term'])}"
+        terms = ", ".join(dict.fromkeys(re.sub(r"\[T\..*?\]", "", term) for term in own["term"]))
+        verdict = "is " + ", and ".join(effects) if effects else f"shows no reliable effect of {terms}"
         subject = task.outcomes.get(outcome, outcome)
         if outcome in study.usable and study.usable[outcome].dropna().isin([0, 1]).all():
             subject += " (log odds)"
@@ -69,7 +73,7 @@ def _replayed(study: Study, values_of: Callable[[Fitted], Values]) -> pd.DataFra
         for repeat in range(min(math.ceil(_PREDICTED_SESSIONS / len(study.best)), _MOST_SESSIONS_EACH)):
             identity = made_up(task, best.unit.participant, seed_for(study.options.seed, best.unit.label, repeat))
             sessions.append((settings, Person(identity, best.model, values)))
-    trials = play_people(task, sessions)
+    trials = play_people(task, sessions, study.options.jobs)
     return trials[task.usable(trials)]
 
 

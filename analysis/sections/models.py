@@ -54,7 +54,9 @@ def comparison_chart(name: str, table: pd.DataFrame) -> Chart:
         bars = Bars(
             list(wide.index), {criterion.upper(): wide[criterion].to_numpy() for criterion in wide}, horizontal=True
         )
-        title = ", ".join(number(level[key].iloc[0]) for key in ("likelihood", "level") if key in level)
+        title = f"The {level['likelihood'].iloc[0]} likelihood"
+        if "level" in level:
+            title += f"; {level['by'].iloc[0]} {number(level['level'].iloc[0])}"
         panels.append(Panel([bars], "Protected exceedance", title=title[:60], xlim=(0, 1)))
     caption = "Protected exceedance: the probability that a model is the commonest, allowing that none may be."
     return Chart(name, caption, panels, columns=2, height=1.2 + 0.25 * table["model"].nunique())
@@ -85,8 +87,16 @@ def comparison(study: Study) -> Iterator[Block]:
 def estimates(study: Study) -> Iterator[Block]:
     yield Heading("Parameters of each participant's best model")
     yield Text("Best by BIC, with 95% limits. Limits that span a parameter's range mean that the data do not fix it.")
+    best = parameters(best_fits(study.fits))
+    if 2 * (at_bound := best["at_bound"].sum()) >= (free := (~best["fixed"]).sum()) > 0:
+        yield Finding(
+            "estimates at a bound",
+            f"{at_bound} of {free}",
+            f"{at_bound} of the best models' {free} estimates lie at a bound of their range. These models may not suit "
+            "the data, or a likelihood may be wrong; `choicelab recover` tests that.",
+        )
     hidden = ["task", "participant_id", "by", "se", "fixed"]
-    yield Table(parameters(best_fits(study.fits)).drop(columns=hidden, errors="ignore"))
+    yield Table(best.drop(columns=hidden, errors="ignore"))
 
 
 def level_test(wide: pd.DataFrame) -> tuple[str, float]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import BaseModel, Field
 
@@ -51,7 +51,7 @@ def read_published(task: Format, path: Path, participant: str | None) -> list[Im
     table = read_table(path, list(_Published.model_fields), headerless=True)
     if table is None:
         raise ChoicelabError(f"{path} should have the eight columns {', '.join(_Published.model_fields)}.")
-    settings, people = CanoeSettings.parse({"task": task.name}), defaultdict(list)
+    settings, people = cast(CanoeSettings, task.load_settings()), defaultdict(list)
     for row, trial in enumerate(table.records(_Published)):
         stake, earlier = settings.stakes(trial.named).coins, people[str(trial.participant)]
         if trial.coins != (stake if trial.correct else -stake):

@@ -68,7 +68,7 @@ def _largest_change(steps: np.ndarray, other: np.ndarray, states: np.ndarray, n:
 
 
 class FirstPassage(CanoeLikelihood):
-    """Its `loss` adds a steep penalty where learning magnifies a change of `height` over twentyfold.
+    """Its prior falls steeply where learning magnifies a change of `height` over twentyfold.
 
     Such a rule can store later trials in the digits of its starting height, and so fits any wandering threshold.
     """
@@ -148,10 +148,20 @@ class FirstPassage(CanoeLikelihood):
         self._thresholds(probes, self.steps)
         return self._magnification(probes).max() > 1.5
 
+    def _penalty(self, chunk: np.ndarray) -> np.ndarray:
+        return 5 * np.log(np.maximum(self._magnification(chunk) / _MOST_MAGNIFICATION, 1)) ** 2
+
+    def log_prior(self, candidates: np.ndarray) -> np.ndarray:
+        if not self._can_magnify:
+            return super().log_prior(candidates)
+        parts = []
+        for chunk in chunks(candidates):
+            self._thresholds(chunk, self.steps)
+            parts.append(-self._penalty(chunk).sum(axis=0))
+        return np.concatenate(parts)
+
     def loss(self, candidates: np.ndarray) -> np.ndarray:
         penalised, parts = self._can_magnify, []
         for chunk in chunks(candidates):
-            parts.append(self._waited(chunk))
-            if penalised:
-                parts[-1] += 5 * np.log(np.maximum(self._magnification(chunk) / _MOST_MAGNIFICATION, 1)) ** 2
+            parts.append(self._waited(chunk) + self._penalty(chunk) if penalised else self._waited(chunk))
         return np.concatenate(parts, axis=1)

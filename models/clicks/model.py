@@ -54,14 +54,14 @@ class Observer(Model[Choices, ClicksSettings]):
     a parameter `kappa` wherever the click rates are unknown.
     """
 
-    declared: tuple[Parameter, ...]
+    parameters: tuple[Parameter, ...]  # pyright: ignore[reportIncompatibleMethodOverride]
     attentive: Callable[[Trains, Mapping[str, float]], np.ndarray]
     accumulator: Callable[[Trains, Mapping[str, float]], np.ndarray] | None = None
     uses_kappa: bool = False
 
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (*self.declared, LAPSE)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parameters", (*(p for p in self.parameters if p != LAPSE), LAPSE))
+        super().__post_init__()
 
     @property
     def optional(self) -> tuple[Parameter, ...]:

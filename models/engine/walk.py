@@ -159,7 +159,10 @@ class Walk:
         except (NumbaError, KeyError) as error:  # numba reports an unknown field as a KeyError
             cause = re.sub(r"\x1b\[\d*m|Record\(.*?False\)|Failed in nopython.*", "", str(error))
             cause = cause.strip().split("\nDuring")[0]
-            raise ChoicelabError(f"Model {self.name} cannot be compiled. Check this name or line: {cause}") from error
+            raise ChoicelabError(
+                f"Model {self.name} cannot be compiled. Check this name or line: {cause}. A variable of your own must "
+                "be listed in `state`."
+            ) from error
 
     def follow(self, candidate: np.ndarray, trials: np.ndarray, states: np.ndarray, steps: np.ndarray) -> Snapshots:
         """Walk one candidate, and keep its record as it stood before and after each trial."""
