@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from choicelab.analysis import negative_log_likelihood, simulate
+from choicelab.analysis import fit, negative_log_likelihood, predict, simulate
 from choicelab.analysis.canoe.trials import CanoeOptions, history_of
 from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.history import History, Paths
@@ -70,6 +70,24 @@ def test_first_passage_matches_a_plain_oracle():
     assert {"key", "timeout"} <= set(trials["ended_by"]) and trials["anticipated"].any()
     expected = plain_first_passage(trials, values)
     assert negative_log_likelihood(trials, "drift-weibull", values) == pytest.approx(expected, abs=0.005 * len(trials))
+
+
+def test_an_actor_critics_quantities_match_a_plain_loop():
+    trials, v = person("rl-constant")
+    level, worth = ({c: v[f"{name}_{c}"] for c in ("easy", "hard")} for name in ("height", "value"))
+    expected = []
+    for row, following in zip(trials.itertuples(), [*trials["condition"][1:], trials["condition"].iloc[-1]]):
+        s = row.condition
+        surprise = row.coins - v[f"time_cost_{s}"] * row.duration + worth[following] - worth[s]
+        expected.append((level[s], worth[s], surprise))
+        worth[s] += v["critic_rate"] * surprise
+        error = (abs(row.position) - level[s]) * (row.ended_by != "timeout")
+        level[s] = np.clip(level[s] + v[f"actor_rate_{s}"] * surprise * error, 0, 300)
+    fits = fit(
+        trials, "rl-constant", likelihood="position", fix={p.name: v[p.name] for p in MODELS["rl-constant"].parameters}
+    )
+    found = predict(trials, fits)[["predicted_threshold", "value", "prediction_error"]]
+    assert found.to_numpy() == pytest.approx(np.array(expected))
 
 
 def test_detection_matches_a_plain_oracle():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import fit, load, parameters
-from choicelab.models.clicks.observers import OBSERVERS, choice_probability
+from choicelab.models.clicks.observers import OBSERVERS, Trains, choice_probability
 from hypothesis import given
 from hypothesis import strategies as st
 from people import study
@@ -63,6 +63,26 @@ def test_adapting_observer_matches_stepped_particles():
     extra = {"adaptation": 0.3, "adaptation_time": 0.1, "accumulator_noise": 0.7, "initial_noise": 0.8}
     p = choice_probability(left, right, 0.4, "linear-adapting", kappa=1, discount=3, sigma=0.5, bias=0.2, **extra)
     assert p == pytest.approx((y > 0.2).mean(), abs=0.008)
+
+
+@pytest.mark.parametrize(("name", "discount"), [("linear", 3), ("linear", -1), ("nonlinear", 1.5), ("nonlinear", 0)])
+def test_the_accumulators_mean_matches_particles(name, discount):
+    clicks, rng, kappa = (
+        [(0.05, 1), (0.1, -1), (0.2, 1), (0.22, 1), (0.5, -1), (0.55, 1)],
+        np.random.default_rng(0),
+        1.4,
+    )
+    y, before = np.zeros(200_000), 0
+    for t, side in [*clicks, (0.7, 0)]:
+        kept = np.exp(-discount * (t - before))
+        y, before = y * kept if name == "linear" else 2 * np.arctanh(np.tanh(y / 2) * kept**2), t
+        y += side * rng.normal(1 if name == "linear" else kappa, 0.9, len(y))
+    left, right = ([t for t, side in clicks if side == ear] for ear in (-1, 1))
+    trains, values = (
+        Trains.of([[], left], [[], right], [1, 0.7], kappa),
+        {"discount": discount, "sigma": 0.9, "noise": 0.9},
+    )
+    assert OBSERVERS[name].accumulator(trains, values) == pytest.approx([0, y.mean()], abs=4 * y.std() / len(y) ** 0.5)
 
 
 @given(TRAIN, TRAIN, st.sampled_from(list(OBSERVERS)), st.sampled_from([0, 0.3, 2]), st.floats(0, 8), st.floats(-1, 1))

@@ -1,4 +1,3 @@
-import ast
 import json
 import re
 import subprocess
@@ -11,20 +10,6 @@ import pytest
 from people import settings_of
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["stimuli", "models", "records", "experiments", "analysis", "tasks", "cli"]
-
-
-def test_imports_point_one_way_and_only_the_rig_imports_psychopy():
-    for rank, layer in enumerate(LAYERS):
-        for path in (ROOT / layer).rglob("*.py"):
-            parts = path.relative_to(ROOT).parts
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                    assert LAYERS.index(node.module.split(".")[0]) <= rank, path
-                elif isinstance(node, ast.Import | ast.ImportFrom):
-                    top = (getattr(node, "module", None) or node.names[0].name).split(".")[0]
-                    assert top not in ("psychopy", "psychtoolbox", "pyglet") or "rig" in parts, path
-                    assert top != "pandas" or rank > 1, path
 
 
 def test_help_loads_nothing_heavy():

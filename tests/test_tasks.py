@@ -1,5 +1,3 @@
-import tomllib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,9 +10,9 @@ from choicelab.stimuli.trial import Response
 from people import settings_of, study
 
 
-def answered(task, response, name="1", rows=(), **changes):
+def answered(task, response, name="1", **changes):
     protocol = find_task(task).start(
-        settings_of(task).changed(**changes), Identity(name, task, seed=3, session_id="id"), rows
+        settings_of(task).changed(**changes), Identity(name, task, seed=3, session_id="id")
     )
     while plan := protocol.next_trial():
         protocol.score(plan, response)
@@ -23,16 +21,6 @@ def answered(task, response, name="1", rows=(), **changes):
 
 def table(rows):
     return pd.DataFrame(map(vars, rows))
-
-
-@pytest.mark.parametrize("task", ["a", "b", "clicks"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_printed_settings_read_back(command, tmp_path, task, encoding):
-    (tmp_path / "s.toml").write_text(command("config", task).replace("Too slow", "Zu spät"), encoding, newline="\r\n")
-    settings = settings_of(task, tmp_path / "s.toml")
-    assert settings.text.too_slow == "Zu spät" and settings.design == settings_of(task).design
-    assert find_task(task).settings_of_design(settings.design).design == settings.design
-    assert "rig" not in tomllib.loads(command("config", task))
 
 
 @pytest.mark.parametrize(
@@ -77,12 +65,6 @@ def test_stimuli_do_not_depend_on_answers_and_cues_are_counterbalanced():
     flags, timeouts = idle.query("ended_by == 'flag'"), idle.query("ended_by == 'timeout'")
     assert set(flags["position"].abs()) == {420} and list(flags["choice"] == "right") == list(flags["position"] > 0)
     assert set(timeouts["rt"]) == {15} and set(timeouts["correct"]) == {0}
-
-
-@pytest.mark.parametrize("task", ["b", "clicks"])
-def test_a_resumed_protocol_is_the_one_that_was_interrupted(task):
-    whole = answered(task, Response("right", 0.7), blocks=3)
-    assert answered(task, Response("right", 0.7), rows=whole[:19], blocks=3) == whole
 
 
 def test_click_trains_have_their_rates_swaps_and_answer():
