@@ -81,7 +81,7 @@ class PlainLikelihood(Likelihood):
             result = np.asarray(self.model.log_likelihood(self.columns, dict(values)))
         if result.dtype in (np.float16, np.float32):
             raise ChoicelabError(
-                f"Model {self.model.name}: its log-likelihood is {result.dtype}, which is too coarse to search. Use float64."
+                f"Model {self.model.name}: its log-likelihood is {result.dtype}, too coarse to search. Use float64."
             )
         return self._one_a_trial("its log-likelihood", result)
 
