@@ -31,6 +31,7 @@ class Table:
     data: pd.DataFrame
     name: str | None = None
     shown: bool = True
+    digits: int = 3  # significant ones, in the report
 
 
 @dataclass(frozen=True)
@@ -55,22 +56,22 @@ class PrintedTable:
     kind: Literal["table"] = "table"
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "PrintedTable":
+    def of(cls, table: pd.DataFrame, digits: int = 3) -> "PrintedTable":
         header, numeric = [str(name).replace("_", " ") for name in table], [kind.kind in "if" for kind in table.dtypes]
-        return cls(header, numeric, [[number(cell) for cell in row] for row in table.itertuples(index=False)])
+        return cls(header, numeric, [[number(cell, digits) for cell in row] for row in table.itertuples(index=False)])
 
 
 Part = Annotated[Heading | Text | PrintedTable | Chart, Field(discriminator="kind")]
 
 
-def number(value: object) -> str:
+def number(value: object, digits: int = 3) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if not isinstance(value, float | np.floating):
         return "" if value is None else str(value)
     if math.isnan(value):
         return ""
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.{digits}g}"
 
 
 def p_value(p: float) -> str:

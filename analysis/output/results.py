@@ -78,7 +78,7 @@ class Results:
                 if block.name:
                     self.tables[_checked(prefix + block.name, self.tables)] = finished(block.data)
                 if block.shown:
-                    self.outline.append(PrintedTable.of(block.data))
+                    self.outline.append(PrintedTable.of(block.data, block.digits))
             elif isinstance(block, Chart):
                 self.outline.append(replace(block, name=_checked(prefix + block.name, self.figure_names)))
             else:
