@@ -16,7 +16,7 @@ from .output.results import Results
 from .predicting import Predictor, prediction_table
 from .regressing import regress_task, stacked
 from .request import Request, requests
-from .sections import behaviour, methods, models, participants
+from .sections import behaviour, checks, methods, models, participants
 from .study import Study
 
 
@@ -53,7 +53,7 @@ def _sections(study: Study, notes: Sequence[str]) -> Iterator[Block]:
         yield Finding("models left out", "", reason)
     if study.fitted:
         yield from models.comparison(study)
-        for section in (behaviour.predictive_checks,) if task.model_checks is None else task.model_checks:
+        for section in (checks.predictive_checks,) if task.model_checks is None else task.model_checks:
             yield from section(study)
         yield from models.estimates(study)
         yield from models.differences_by_level(study)

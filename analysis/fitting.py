@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ..experiments.experiment import ModelName, ModelNames
-from ..models.likelihood import Likelihood, Surface
+from ..models.likelihood import Likelihood
 from ..models.model import Model
 from ..stimuli.errors import ChoicelabError
 from .catalogue import remember_model
 from .fits_table import NESTED
-from .inference.intervals import Interval, intervals
+from .inference.intervals import Interval, intervals, profiled
 from .inference.maximum import Fit
 from .options import Effort, Options, given
 from .request import Problem, Request, Unit, own_options, requests
@@ -104,7 +104,7 @@ def _intervals(problem: Problem, values: Mapping[str, float]) -> dict[str, Inter
 
 def with_intervals(request: Request, fitted: Sequence[Fitted]) -> list[Fitted]:
     """The fits, with intervals for each unit's best even where they take a search of their own."""
-    lacking = [each for each in best_of(fitted) if each.likelihood().surface is not Surface.SMOOTH]
+    lacking = [each for each in best_of(fitted) if profiled(each.likelihood())]
     keys = [
         digest("intervals", content_of(request, each.unit), fingerprint(request, each.problem), each.values)
         for each in lacking
@@ -187,6 +187,7 @@ def negative_log_likelihood(
         raise ChoicelabError("Give the trials of exactly one participant in one task.")
     declared, options = task.find_model(model), own_options([task], own)[task].for_values(values).settled(trials)
     likelihood = declared.likelihood(task.data(trials, options), values)
+    values = {**likelihood.implied, **values}
     wanted = [p.name for p in likelihood.parameters]
     if differing := sorted(set(wanted) ^ set(values)):
         raise ChoicelabError(f"{declared.name} takes {', '.join(wanted)}. Check {', '.join(differing)}.")

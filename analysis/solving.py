@@ -49,7 +49,7 @@ def fingerprint(request: Request, problem: Problem) -> object:
         {p.name: rng.uniform(*(p.usual if i % 2 else (p.low, p.high))) for p in likelihood.parameters}
         for i in range(_PROBES)
     ]
-    held = likelihood.closed_form() | problem.fixed
+    held = problem.fixed
     totals = likelihood.total(likelihood.candidates(*(draw | held for draw in draws)))
     if not np.isfinite(totals).any():  # then they show nothing, and only this very declaration may share the fit
         return problem.model.token

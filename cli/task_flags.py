@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 Task = Annotated[str, typer.Argument(help="a, b, clicks, or your own task's .py file.")]
-Likelihood = Annotated[str | None, typer.Option(help="Canoe: position, or first-passage (the default, given paths).")]
+Likelihood = Annotated[str | None, typer.Option(help="Canoe: first-passage (the default) or position.")]
 AsPublished = Annotated[bool, typer.Option("--as-published", help="Canoe: the paper's own method.")]
 Nondecision = Annotated[float | None, typer.Option(help="Canoe: seconds from decision to key; 0 by default.")]
 Policy = Annotated[

@@ -20,6 +20,7 @@ class Surface(Enum):
 
     SMOOTH = "one optimum, and nearly quadratic around it"
     ROUGH = "perhaps several optima"
+    LAYERED = "smooth in the `costly` parameters, and with those held, rough but cheap in the rest"
     ROUGH_AND_CHEAP = "many optima, and a candidate takes microseconds"
 
 
@@ -44,6 +45,9 @@ class Likelihood(ABC):
     parameters: tuple[Parameter, ...]
     counted: np.ndarray  # for each trial, whether it adds to the likelihood; the others may still teach the model
     surface = Surface.ROUGH
+    costly: tuple[str, ...] = ()  # on a LAYERED surface
+    stable = True  # whether a fit must survive the rounding of its estimates
+    implied: Mapping[str, float] = {}  # the values of parameters that a user may leave out
     parts = 1  # of `loss`
     binary = False  # whether a trial has just two outcomes, which makes the expected information known
 
@@ -55,9 +59,14 @@ class Likelihood(ABC):
         """The model's own quantities on each trial."""
         return {}
 
+    def each_trial(self, candidates: np.ndarray) -> np.ndarray:
+        """`by_trial`, as trial × candidate."""
+        columns = [self.by_trial(self.named(column)) for column in candidates.T]
+        return np.reshape(columns, (-1, len(self.counted))).T
+
     def total(self, candidates: np.ndarray) -> np.ndarray:
         """The log-likelihood of each candidate."""
-        return np.array([self.by_trial(self.named(column))[self.counted].sum() for column in candidates.T], dtype=float)
+        return self.each_trial(candidates)[self.counted].sum(axis=0)
 
     def log_prior(self, candidates: np.ndarray) -> np.ndarray:
         """Each candidate's, on the parameters' scales and up to a constant: flat, unless some are to be kept off."""
@@ -70,14 +79,12 @@ class Likelihood(ABC):
         """
         return -(self.total(candidates) + self.log_prior(candidates))[None]
 
-    def closed_form(self) -> Values:
-        """Estimates that need no search, and do not depend on the other parameters."""
-        return {}
-
     def start_from(self, simpler: Mapping[str, float]) -> Values:
         """The values that come closest to a simpler model's fit."""
         return {
-            p.name: p.clipped(simpler.get(p.name, p.middle if p.neutral is None else p.neutral))
+            p.name: p.clipped(
+                simpler.get(p.name, simpler.get(p.family or "", p.middle if p.neutral is None else p.neutral))
+            )
             for p in self.parameters
         }
 

@@ -65,8 +65,9 @@ class SettingsOfB(CanoeSettings):
 
 
 def steps_of(letters: str) -> np.ndarray:
-    """A row's `LRRL` as −1 for left and 1 for right."""
-    return np.where(np.frombuffer(letters.encode(), "S1") == b"R", 1, -1)
+    """A row's `LRRL` as −1 for left and 1 for right. Any other letter is 0."""
+    codes = np.frombuffer(letters.encode(), np.uint8)
+    return (codes == ord("R")).astype(int) - (codes == ord("L"))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from ..analysis.options import FitOptions
 from ..analysis.output.blocks import Finding, Heading, Table, Text
 from ..analysis.output.charts import Bars, Chart, Guide, Histogram, Line, Panel, binned, mean_line
-from ..analysis.sections.behaviour import learning_curves, predictive_checks
+from ..analysis.sections.behaviour import learning_curves
+from ..analysis.sections.checks import predictive_checks
 from ..analysis.study import Study
 from ..analysis.task import Task, added, answered, crossed
 from ..experiments.fixed_blocks import FixedBlocks, FixedBlockScreens

@@ -1,6 +1,6 @@
 """Experiment A of Khodadadi, Fakhari and Busemeyer (2017): a cue tells easy canoe trials from hard ones."""
 
-from ..analysis.canoe import behaviour_sections, model_sections, trials
+from ..analysis.canoe import behaviour_sections, checks, model_sections, trials
 from ..analysis.canoe.optimal import CanoeOptimal
 from ..analysis.task import Task, crossed
 from ..experiments.canoe_task.columns import CanoeRow
@@ -35,10 +35,10 @@ task = Task(
     prepare=trials.history_of,
     behaviour=(behaviour_sections.learning, behaviour_sections.optimality),
     model_checks=(
-        model_sections.other_likelihood,
         model_sections.conclusions,
-        model_sections.residuals,
-        model_sections.predictive_checks,
+        checks.stability,
+        model_sections.thresholds,
+        checks.predictive_checks,
         model_sections.detection,
     ),
     methods=behaviour_sections.methods,

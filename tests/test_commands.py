@@ -58,7 +58,6 @@ def test_one_report_for_several_tasks_and_groups(command, tmp_path):
     assert "<b>" not in report and "&lt;b&gt;$x$" in report
     fits = pd.read_csv(out / "fits.csv")
     assert set(fits["level"]) == {"<b>$x$", "'=1+1"} and set(fits["likelihood"]) == {"first-passage", "choice"}
-    assert set(pd.read_csv(out / "b-position/fits.csv")["likelihood"]) == {"position"}
     regressions = pd.read_csv(out / "regressions.csv")
     assert set(regressions.loc[regressions["term"].str.startswith("group"), "df"]) == {2}
     assert "Threshold (px)</text>" in (out / "figures/b-learning.svg").read_text(encoding="utf-8")

@@ -103,10 +103,11 @@ def test_each_likelihood_is_the_sum_of_its_trials_and_prefers_the_truth(name):
         for at in (0, 1, 2, 68):
             assert likelihood.by_trial(people[at])[likelihood.counted].sum() == pytest.approx(totals[at]), model
         assert totals[0] > totals[1:5].max() and totals[0] > np.median(totals[5:]), model
-        few = likelihood.candidates(*(values | likelihood.closed_form() for values in people[:8]))
+        few = likelihood.candidates(*people[:8])
         loss = likelihood.loss(few)
-        constant = loss.sum(axis=0) + likelihood.total(few) + likelihood.log_prior(few)
-        assert len(loss) == likelihood.parts and np.ptp(constant[np.isfinite(constant)]) < 1e-6, model
+        finite = np.isfinite(loss.sum(axis=0))
+        constant = loss.sum(axis=0)[finite] + (likelihood.total(few) + likelihood.log_prior(few))[finite]
+        assert len(loss) == likelihood.parts and np.ptp(constant) < 1e-6, model
 
 
 @every_task

@@ -32,7 +32,7 @@ def test_a_stored_kernel_is_used_again_until_anything_in_it_is_edited(tmp_path):
 
 
 def test_a_walk_equals_a_plain_loop_for_every_candidate():
-    def observe(own, trial, step):
+    def observe(own, other, trial, step, table, k):
         own.error = trial.x - own.mean
         return own.error**2, 2.0
 

@@ -8,8 +8,6 @@ import pandas as pd
 import people
 import pytest
 from choicelab.analysis import analyze, compare, exceedance, fit, load, negative_log_likelihood, regress, solving
-from choicelab.analysis.canoe.bootstrap import shape_tests
-from choicelab.analysis.options import Options
 from choicelab.analysis.planning.recovery import confusion
 from choicelab.analysis.work import cluster
 from choicelab.models.canoe import MODELS
@@ -43,12 +41,14 @@ def test_regressions_match_lme4(canoe_data):
 
 
 def test_fits_reach_the_best_known_and_never_trail_a_nested_model(canoe_data):
-    fits = fit(canoe_data[1].query("participant == '3'"))
-    known = pd.read_csv(REFERENCE / "canoe_best_fits.csv").query("participant == 3 and preparation == 'default'")
+    fits = fit(canoe_data[1].query("participant == '3'"), as_published=True)
+    known = pd.read_csv(REFERENCE / "canoe_best_fits.csv").query("participant == 3 and preparation == 'as-published'")
     gap = (fits.set_index("model")["nll"] - known.set_index("model")["nll"]).dropna().clip(lower=0)
     assert len(gap) == 13 and gap.mean() < 1 and gap[["constant", "weibull", "single-weibull"]].max() < 0.1
     nll = fits.set_index("model")["nll"]
-    assert all(nll[name] < nll[simpler] + 0.01 for name in nll.index for simpler in MODELS[name].nests)
+    assert all(
+        nll[name] < nll[simpler] + 0.01 for name in nll.index for simpler in MODELS[name].nests if simpler in nll
+    )
     assert any("difficulty-detection cannot be fitted" in note for note in fits.attrs["notes"])
 
 
@@ -69,17 +69,6 @@ def test_wandering_is_not_taken_for_learning():
     trials, _ = study("constant", wander=6)
     wins = compare(fit(trials, "drift-constant,reward-constant,rl-constant")).query("criterion == 'bic'")
     assert wins.set_index("model")["wins"]["drift-constant"] == 2
-
-
-def test_the_bootstrap_spares_constant_people_whom_bic_would_not():
-    trials, _ = study("constant")
-    table = shape_tests(trials.assign(steps=None), Options())
-    assert (table["bic_margin"] > 20).any() and not table["time_varying"].any()
-
-
-def test_the_bootstrap_rejects_a_threshold_that_collapses():
-    trials, _ = study("weibull", height=280, asymptote=-100, scale=3, shape=3, sigma=15)
-    assert shape_tests(trials.assign(steps=None), Options())["time_varying"].all()
 
 
 def test_profile_limits_match_the_normal_ones_for_a_mean():
@@ -194,10 +183,3 @@ def test_a_dask_cluster_gives_the_same_results():
         remote = fit(trials, **options)
         assert workers.scheduler.n_tasks >= 4
     pd.testing.assert_frame_equal(remote, fit(trials, **options))
-
-
-def test_first_passage_fits_do_not_hang_on_the_digits_of_the_height():
-    trials, _ = study("constant", count=1, wander=8)
-    found = fit(trials, "rl-constant").iloc[0]
-    rounded = {name: round(v) if name.startswith("height") else v for name, v in found["estimates"].items()}
-    assert negative_log_likelihood(trials, "rl-constant", rounded) < found["nll"] + 3

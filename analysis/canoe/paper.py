@@ -229,7 +229,7 @@ def reproduce(folder: Path, quick: bool, seed: int) -> Ledger:
         "Fits use the authors' data preparation and position likelihood, but not three slips in their code. "
         "That likelihood favours time-varying thresholds even for people whose threshold is constant.",
         "Optimal policies are computed exactly, and the tests draw no random numbers, so there is no Monte "
-        "Carlo error. Fits depend on the seed: see doubt in fits.csv.",
+        "Carlo error. The fits of the actor-critic models are unstable, and depend on the seed.",
     )
     _theory(page, seed)
     _behaviour(page, studies)

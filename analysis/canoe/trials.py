@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from ...models.canoe import Model as CanoeModel
+from ...models.canoe.catalogue import NOT_IN_THE_PAPER
 from ...models.canoe.history import History, Paths
 from ...models.model import Model
 from ...stimuli.canoe import CanoeSettings, steps_of
@@ -28,10 +28,6 @@ def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
     return {"threshold": trials["position"].abs(), "hard": (trials["condition"] == "hard").astype(int)}
 
 
-def has_paths(trials: pd.DataFrame) -> bool:
-    return bool(trials["steps"].notna().all())
-
-
 def anticipation_shares(trials: pd.DataFrame) -> dict[str, float]:
     return {f"anticipation_{name}": own.mean() for name, own in trials.groupby("condition")["anticipated"]}
 
@@ -43,7 +39,7 @@ def designs_of(trials: pd.DataFrame) -> list[CanoeSettings]:
 
 class CanoeOptions(FitOptions):
     likelihood: Literal["position", "first-passage"] | None = None
-    """By default first passage, wherever the paths were recorded."""
+    """By default first-passage."""
     as_published: bool = False
     """The paper's data preparation, models, likelihood and random effects."""
 
@@ -54,19 +50,14 @@ class CanoeOptions(FitOptions):
         return self
 
     def settled(self, trials: pd.DataFrame) -> Self:
-        if self.likelihood == "first-passage" and not has_paths(trials):
-            raise ChoicelabError(
-                "The first-passage likelihood needs the canoe's paths, which these files lack. Use position."
-            )
-        usual = "first-passage" if has_paths(trials) and not self.as_published else "position"
-        return self.changed(likelihood=self.likelihood or usual)
+        return self.changed(likelihood=self.likelihood or ("position" if self.as_published else "first-passage"))
 
     def for_values(self, names: Collection[str]) -> Self:
         implied = "first-passage" if "nondecision" in names else "position"
         return self.changed(likelihood=self.likelihood or implied)
 
     def default_models(self, models: list[Model]) -> list[Model]:
-        return [m for m in models if not (self.as_published and isinstance(m, CanoeModel) and m.is_control)]
+        return [m for m in models if not (self.as_published and m.name in NOT_IN_THE_PAPER)]
 
     def varying_terms(self) -> Collection[str] | None:
         return ("Intercept", "block") if self.as_published else None
@@ -74,9 +65,11 @@ class CanoeOptions(FitOptions):
 
 def _paths(trials: pd.DataFrame) -> Paths:
     designs = designs_of(trials)
-    if len({(each.step_px, each.step_s, each.deadline_s) for each in designs}) > 1:
-        raise ChoicelabError("One participant's sessions differ in step or deadline. Fit them apart with --by design.")
-    return Paths.of(designs[0], steps_of("".join(trials["steps"])))
+    if len({(each.step_px, each.step_s, each.deadline_s, each.flag_px) for each in designs}) > 1:
+        raise ChoicelabError(
+            "One participant's sessions differ in step, flags or deadline. Fit them apart with --by design."
+        )
+    return Paths.of(designs[0], steps_of("".join(trials["steps"].fillna("?" * designs[0].n_steps))))
 
 
 def history_of(trials: pd.DataFrame, options: CanoeOptions) -> History:
@@ -86,4 +79,6 @@ def history_of(trials: pd.DataFrame, options: CanoeOptions) -> History:
         wait = columns["duration"] - columns["rt"] - designs_of(trials)[0].fixed_s
         time = np.where(columns["ended_by"] == "timeout", 0, columns["rt"]) + _PUBLISHED_OVERHEAD_S + wait
         columns |= {"rt": time, "duration": time, "ended_by": np.full(len(time), "key")}
-    return History.of(columns, _paths(trials) if has_paths(trials) else None, options.likelihood == "first-passage")
+    method = "as-published" if options.as_published else options.likelihood or "first-passage"
+    has_paths = method == "first-passage" or trials["steps"].notna().all()
+    return History.of(columns, _paths(trials) if has_paths else None, method)

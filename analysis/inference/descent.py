@@ -18,12 +18,14 @@ class Pace:
     retreat: float  # how much the next move shrinks when none of them was better
     progress: float  # the least gain, in nats, that counts
     patience: int  # iterations without progress before a point has settled
-    informed: bool  # whether the Fisher information gives the curvature, in place of what BFGS has gathered
+    refresh: int  # every so many iterations the Fisher information replaces what BFGS has gathered; 0 for never
 
 
 # The best fits of a learning model can lie in valleys so narrow that a larger nudge steps across them.
-WARY = Pace(nudge=1e-10, strides=(0.08, 0.35, 1.0, 2.5), retreat=0.03, progress=2e-4, patience=4, informed=False)
-DIRECT = Pace(nudge=3e-5, strides=(1.0,), retreat=0.2, progress=1e-3, patience=4, informed=True)
+WARY = Pace(nudge=1e-10, strides=(0.08, 0.35, 1.0, 2.5), retreat=0.03, progress=2e-4, patience=4, refresh=0)
+DIRECT = Pace(nudge=3e-5, strides=(1.0,), retreat=0.2, progress=1e-3, patience=4, refresh=1)
+# Where no model is quite true, the information is only a first guess at the curvature.
+FRUGAL = Pace(nudge=1e-6, strides=(1.0,), retreat=0.25, progress=0.004, patience=4, refresh=12)
 
 
 @kernel
@@ -183,18 +185,18 @@ class Descent:
     def run(self, iterations: int, among: np.ndarray | None = None) -> None:
         live = np.arange(len(self.points)) if among is None else among.ravel()
         live, pace = live[~self.settled[live]], self.pace
-        for _ in range(iterations):
+        for iteration in range(iterations):
             if not len(live):
                 break
             nudged = self.objective(_nudged(self.points, live, self.probe, pace.nudge))
             layout, memory = (self.probe, self.affects, self.frozen), (self.gradients, self.moves, self.inverses)
             _learn_curvature(live, self.loss, nudged, pace.nudge, *layout, *memory)
-            if pace.informed:
+            if pace.refresh and iteration % pace.refresh == 0:
                 for i in live:
                     self._inform(i)
             tried = _line(self.points, live, self.strides, self.gradients, self.inverses, self.trust)
             state, rules = (
                 (self.moves, self.trust, self.stalls),
-                (pace.retreat, pace.progress, pace.patience, pace.informed),
+                (pace.retreat, pace.progress, pace.patience, pace.refresh == 1),
             )
             live = _accept(self.points, live, self.loss, tried, self.objective(tried), *state, *rules)

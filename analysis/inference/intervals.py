@@ -1,4 +1,4 @@
-"""95% intervals around a fit: from the Fisher information where the surface is smooth, and else by profiling."""
+"""95% intervals around a fit: from the Fisher information, or by profiling where the surface is rough."""
 
 import math
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.likelihood import Likelihood, Surface
 from .objective import Objective
-from .search import Search
+from .search import BUDGETS, Search
 
 _Z = 1.96
 _NUDGE = 3e-4
@@ -36,7 +36,11 @@ def _quadratic(objective: Objective, best: np.ndarray) -> list[Interval]:
 
 def _profile(objective: Objective, best: np.ndarray) -> list[Interval]:
     """How far each parameter can go, with the others refitted, for a loss of 1.92 nats. All ends advance together."""
-    search, space, size = Search(objective, "standard", 0), objective.space, len(best)
+    search, space, size = (
+        Search(objective, BUDGETS[objective.likelihood.surface]["standard"], 0),
+        objective.space,
+        len(best),
+    )
     moved, direction = np.repeat(np.arange(size), 2), np.tile([-1.0, 1.0], size)
     points = space.points(best[:, None]).repeat(2 * size, axis=0)
     floor = objective(points[:1]).sum()
@@ -61,11 +65,19 @@ def _profile(objective: Objective, best: np.ndarray) -> list[Interval]:
     return [Interval(low=low, high=high) for low, high in limits.tolist()]
 
 
+def profiled(likelihood: Likelihood) -> bool:
+    """Whether its intervals take a search of their own."""
+    return likelihood.surface not in (Surface.SMOOTH, Surface.LAYERED)
+
+
 def intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, Interval]:
     """For each parameter that is searched."""
+    if likelihood.surface is Surface.LAYERED:
+        # Shares at 0 all have the same score on every trial, which would leave the information singular.
+        fixed = {p.name: best[p.name] for p in likelihood.parameters if p.at_bound(best[p.name])} | dict(fixed)
     objective = Objective(likelihood, fixed)
     if not objective.parameters:
         return {}
-    method = _quadratic if likelihood.surface is Surface.SMOOTH else _profile
+    method = _profile if profiled(likelihood) else _quadratic
     found = method(objective, objective.columns(best)[:, 0])
     return {p.name: interval for p, interval in zip(objective.parameters, found)}

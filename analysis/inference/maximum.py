@@ -8,9 +8,10 @@ import numpy as np
 
 from ...models.likelihood import Likelihood, Surface
 from ...models.parameter import Values
-from .intervals import Interval, intervals
+from .intervals import Interval, intervals, profiled
+from .layered import LayeredSearch
 from .objective import Objective
-from .search import SAME_OPTIMUM_NATS, Search
+from .search import BUDGETS, SAME_OPTIMUM_NATS, Search
 
 _EDGE = 0.005
 
@@ -30,7 +31,7 @@ class Fit:
 
     @property
     def doubt(self) -> float:
-        """Nats between the best value and the second-best start: how much a rerun might differ."""
+        """Nats between the best value and the second-best start. Another seed can differ by more."""
         ranked = sorted(self.by_start)
         return max(ranked[1] - self.nll, 0.0) if len(ranked) > 1 else 0.0
 
@@ -47,22 +48,24 @@ def maximise(
     if not objective.parameters:
         values = objective.named(np.empty(0))
         return Fit(values, likelihood.nll(values), [likelihood.nll(values)])
-    best = Search(objective, effort, seed).minimise([likelihood.start_from(values) for values in simpler])
+    kind = LayeredSearch if likelihood.surface is Surface.LAYERED else Search
+    search = kind(objective, BUDGETS[likelihood.surface][effort], seed)
+    best = search.minimise(simpler)
     if not math.isfinite(best.loss):
         return Fit(best.values, math.inf, [math.inf])
     values = likelihood.estimate(best.values, fixed)
     nll = likelihood.nll(values)
     if values != best.values:
         return Fit(values, nll, [nll])
-    limits = intervals(likelihood, values, fixed) if likelihood.surface is Surface.SMOOTH else {}
+    limits = {} if profiled(likelihood) else intervals(likelihood, values, fixed)
     return Fit(values, nll, (best.by_start - best.loss + nll).tolist(), limits)
 
 
 def held_out_nll(likelihood: Likelihood, values: Mapping[str, float], held_out: np.ndarray) -> float:
     """−log P(the `held_out` trials | the earlier ones), at values that were fitted without them."""
-    values, closed_form = likelihood.start_from(values) | dict(values), likelihood.closed_form()
+    values = likelihood.start_from(values) | dict(values)
     for p in likelihood.parameters:
-        # A share of exactly 0 would make one later event impossible. Its term is the same for every model.
-        if p.name in closed_form:
-            values[p.name] = min(max(values[p.name], p.low + _EDGE * p.unit), p.high - _EDGE * p.unit)
+        # A share of exactly 0 would make one later event impossible.
+        if p.usual == (0, 0):
+            values[p.name] = min(max(values[p.name], _EDGE), 1 - _EDGE)
     return -float(likelihood.by_trial(values)[held_out & likelihood.counted].sum())

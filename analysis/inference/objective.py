@@ -13,7 +13,7 @@ class Objective:
     """`values` are searched parameters × candidates. `points` are candidates × coordinates, as `Space` has them."""
 
     def __init__(self, likelihood: Likelihood, fixed: Mapping[str, float]) -> None:
-        self.likelihood, self.held = likelihood, likelihood.closed_form() | dict(fixed)
+        self.likelihood, self.held = likelihood, dict(fixed)
         self.rows = [row for row, p in enumerate(likelihood.parameters) if p.name not in self.held]
         self.parameters = [likelihood.parameters[row] for row in self.rows]
         self.space = Space(self.parameters)
@@ -46,8 +46,9 @@ class Objective:
         It is the sum of the trials' squared scores. With two outcomes a trial, their expectation is known and steadier.
         """
         likelihood = self.likelihood
-        here, *there = (likelihood.by_trial(self.named(v))[likelihood.counted] for v in (centre, *nudged.T))
-        scores = np.expm1(np.array(there) - here) / np.reshape(nudges, (-1, 1))
+        trials = likelihood.each_trial(self.whole(np.column_stack([centre, nudged])))[likelihood.counted].T
+        here = trials[0]
+        scores = np.expm1(trials[1:] - here) / np.reshape(nudges, (-1, 1))
         if not likelihood.binary:
             return scores @ scores.T
         p = np.exp(here)

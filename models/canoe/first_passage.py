@@ -1,167 +1,170 @@
-"""The first-passage likelihood: the probability of each response time, given the path that the canoe took."""
+"""The first-passage likelihood: the probability of each response time, given what is known of the canoe's path.
 
-from collections.abc import Mapping
-from functools import cached_property
+It has two layers. `process` tabulates each trial's likelihood L(u) for any threshold u. The walk then takes
+u ~ Normal(ψ, σ) around the learned ψ, and rules learn from e, the posterior mean of u − ψ.
+"""
+
+import weakref
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine import LANES, Record, chunks, clip, kernel, lane
-from ..parameter import Parameter, Values, by_condition
-from ..space import Space
+from ..engine import Record, chunks, clip, log
+from ..likelihood import Surface
+from ..parameter import Parameter, by_condition
 from .declaration import CONDITIONS
-from .history import History, distance_at
+from .detection import DETECTION
+from .history import History, Paths
+from .lattice import Lattice, lattice_of
 from .likelihood import CanoeLikelihood
-from .response_times import response_times
-from .thresholds import Reading, beyond_threshold
+from .process import FINEST_JITTER_PX, Geometry, Process, Slips, integrate, response_times, thresholds, with_slips
+from .thresholds import Reading, threshold_noise
 
 if TYPE_CHECKING:
     from .model import CanoeModel
 
+NONDECISION = Parameter("nondecision", 0.05, 0.8, (0.2, 0.35), fine=0.1)
 RESPONSE = (
-    Parameter("nondecision", 0.05, 0.8, (0.2, 0.35), fine=0.1),
+    NONDECISION,
     Parameter("nondecision_spread", 0.1, 1, (0.2, 0.35), fine=0.1),
     Parameter("lapse", 1e-4, 0.5, (0.002, 0.02), fine=0.003, neutral=0),
+    *by_condition((Parameter("anticipation", 0, 1, (0, 0), each=True, fine=0.01),), CONDITIONS),
 )
-ANTICIPATION = by_condition((Parameter("anticipation", 0, 1, (0, 0), each=True),), CONDITIONS)
-_CENTRE_PX, _WILDEST_SIGMAS = 3.0, 2.5
-_MOST_MAGNIFICATION, _NUDGE_PX = 20.0, 0.05
+HABITS = (
+    Parameter("look", 0.03, 1, (0.3, 0.9), fine=0.2, neutral=1),
+    Parameter("jitter", FINEST_JITTER_PX, 80, (6, 20), fine=10, neutral=0),
+    Parameter("side_bias", -60, 60, (-10, 10), neutral=0),
+    Parameter("momentum", -20, 60, (0, 25), neutral=0),
+)
+# Only a cue can tell someone beforehand that a trial is not worth waiting for.
+GUESSING = (
+    Parameter("guess_height", -100, 150, (-10, 20), neutral=-1000),
+    Parameter("guess_holding", 0.001, 0.999, (0.2, 0.6), neutral=0.5),
+    Parameter("guess_time", 0.05, 1, (0.2, 0.35), fine=0.1, neutral=0.25),
+)
+NEUTRAL = {p.name: p.neutral for p in HABITS + GUESSING if p.neutral is not None}
+_TABLES_KEPT = 48  # enough for every nudge of one step of a search
 
 
-@kernel
-def locate_decisions(
-    steps: np.ndarray, delays: np.ndarray, rt: np.ndarray, distance: np.ndarray, cell_s: float
-) -> None:
-    """Models learn from where the canoe was one median delay before the key.
-
-    The position at the key lies further out, and a rule that followed it would climb for ever.
-    """
-    for k in range(len(rt)):
-        for c in range(len(delays)):
-            step, t = lane(steps, k, c), max(rt[k] - delays[c], 0.0)
-            step.decision_s, step.decision_px = t, distance_at(distance, k, t, cell_s)
-
-
-def _observe(own: Record, trial: Record, step: Record) -> tuple[float, float]:
-    """e estimates the boundary's noise ε. The likelihood itself comes afterwards, from `response_times`."""
-    step.residual = beyond_threshold(step.decision_px, step.level, own.decay, step.drop)
-    timed_out = trial.censored > trial.answered
-    # A timeout only bounds ε from below, and a decision at the centre only from above.
-    noise = step.residual - step.sigma if step.decision_px < _CENTRE_PX else step.residual
-    noise = step.sigma if timed_out else noise
-    wildest = _WILDEST_SIGMAS * step.sigma  # anything beyond is more likely a lapse
-    own.error = clip(noise, -wildest, wildest) * ((trial.answered + timed_out) * (1 - trial.anticipated))
-    return 0.0, 1.0
+def _observe(own: Record, other: Record, trial: Record, step: Record, table: np.ndarray, k: int) -> tuple[float, float]:
+    if table.shape[1] == 1:
+        likelihood, moment = integrate(table, k, 0, step.level, step.sigma)
+        likelihood = clip(likelihood, 1e-300, np.inf)
+    else:  # under detection, the response may have come from either threshold
+        likelihood, moment = integrate(table, k, int(step.state), step.level, step.sigma)
+        step.other_level, step.other_sigma = other.level, threshold_noise(other)
+        by_other, other_moment = integrate(table, k, 1 - int(step.state), step.other_level, step.other_sigma)
+        likelihood = clip(likelihood + by_other, 1e-300, np.inf)
+        other.error = other_moment / likelihood if likelihood > 1e-14 else 0.0
+    own.error = step.residual = moment / likelihood if likelihood > 1e-14 else 0.0  # or else it is rounding error
+    return -log(likelihood), 1.0
 
 
-BEFORE_THE_KEY = Reading(moment=lambda trial, step: step.decision_s, observe=_observe)
+BY_RESPONSE_TIME = Reading(
+    moment=lambda own, trial: max(trial.rt - own.nondecision, 0.0),
+    observe=_observe,
+    parameters=(NONDECISION,),
+    infers_both=True,
+)
 
 
-@kernel
-def _largest_change(steps: np.ndarray, other: np.ndarray, states: np.ndarray, n: int) -> np.ndarray:
-    largest = np.zeros((2, n))
-    for k in range(len(states)):
-        row = largest[states[k]]
-        for c in range(n):
-            row[c] = max(row[c], abs(lane(steps, k, c).level - lane(other, k, c).level))
-    return largest
+def terms_of(model: "CanoeModel") -> tuple[Parameter, ...]:
+    """What first passage adds to the model's parameters. One whose name the model itself uses stays neutral."""
+    optional = HABITS + GUESSING if model.conditions == "cued" else HABITS
+    taken = {p.family or p.name for p in model.parameters}
+    return RESPONSE + tuple(p for p in optional if p.name not in taken)
+
+
+def process_of(values: Mapping[str, float]) -> tuple[Process, Slips]:
+    """From the values of a model's terms and of its detection."""
+    known = Process._field_defaults | NEUTRAL | dict(values)
+    return Process(*[float(known[n]) for n in Process._fields]), Slips(*[float(known[n]) for n in Slips._fields])
+
+
+def process_names(model: "CanoeModel") -> list[str]:
+    return [p.name for p in terms_of(model) + (DETECTION if model.detects else ())]
+
+
+def geometry_of(paths: Paths) -> Geometry:
+    return Geometry(float(paths.step_px), paths.cell_s, round(paths.step_s / paths.cell_s), float(paths.deadline_s))
+
+
+def waited_on(trials: np.ndarray) -> np.ndarray:
+    return (trials["answered"] + trials["censored"] > 0) & (trials["anticipated"] == 0)
 
 
 class FirstPassage(CanoeLikelihood):
-    """Its prior falls steeply where learning magnifies a change of `height` over twentyfold.
-
-    Such a rule can store later trials in the digits of its starting height, and so fits any wandering threshold.
-    """
-
     name = "first-passage"
     method = (
-        "maximising the first-passage likelihood of each response time given the path shown, with a log-normal "
-        "non-decision time, lapses and anticipations, and with timeouts and flags censored"
+        "maximising the first-passage likelihood of each response time given the path shown, or summed over the "
+        "possible paths where none was recorded, with intermittent and noisy looks, a side bias, momentum, a "
+        "log-normal non-decision time, guesses and lapses, and with timeouts and flags censored"
     )
-    reading = BEFORE_THE_KEY
+    surface = Surface.LAYERED
+    reading = BY_RESPONSE_TIME
 
     def __init__(self, model: "CanoeModel", history: History) -> None:
         super().__init__(model, history)
         assert history.paths is not None
-        self.paths, self.parameters = history.paths, model.parameters + RESPONSE + ANTICIPATION
+        self.paths, self.geometry, terms = history.paths, geometry_of(history.paths), terms_of(model)
+        self.parameters = model.parameters + terms
+        self.implied = {p.name: NEUTRAL[p.name] for p in terms if p.name in NEUTRAL}
         # A trial that is neither answered nor censored was mistimed, and only teaches.
         self.counted = self.trials["answered"] + self.trials["censored"] > 0
+        shaping = {p.name for p in model.shape.parameters} | ({"height"} if model.shape.parameters else set())
+        self._shape_names = [p.name for p in model.parameters if (p.family or p.name) in shaping]
+        self._process_names = process_names(model)
+        self.costly = (*self._shape_names, *self._process_names)
+        self._costly_rows = [self.row[name] for name in self.costly]
+        # Held weakly, or the tables would outlive this likelihood until a rare collection of cycles.
+        kept, me = lru_cache(_TABLES_KEPT), weakref.proxy(self)
+        self._falls = kept(partial(FirstPassage._fall_bytes, me))
+        self._waited = kept(partial(FirstPassage._tabulate, me))
+        self._table = kept(partial(FirstPassage._whole_table, me))
 
     @cached_property
-    def decay(self) -> np.ndarray:
-        return np.empty((2, len(self.paths.times), LANES))
+    def _lattices(self) -> list[Lattice]:
+        """One for each curve that the threshold can follow."""
+        waited = waited_on(self.trials)
+        by_condition = self.model.conditions == "cued" and bool(self.model.shape.parameters)
+        if by_condition not in self.history.lattices:
+            groups = [waited & (self.states == s) for s in (0, 1)] if by_condition else [waited]
+            made = [lattice_of(self.trials, self.paths, np.flatnonzero(group)) for group in groups]
+            self.history.lattices[by_condition] = made
+        return self.history.lattices[by_condition]
 
-    def prepare(self, chunk: np.ndarray, steps: np.ndarray, shown_s: np.ndarray) -> None:
-        super().prepare(chunk, steps, shown_s)
-        locate_decisions(steps, chunk[self.row["nondecision"]], self.rt, self.paths.distance, self.paths.cell_s)
+    def _tabulate(self, curve: int, fall: bytes, process: Process) -> np.ndarray:
+        u = thresholds(process.jitter)
+        table = np.zeros((len(self.trials), 2 if self.model.detects else 1, len(u)))
+        response_times(table, self.trials, *self._lattices[curve], u, np.frombuffer(fall), self.geometry, process)
+        return table
 
-    def _thresholds(self, chunk: np.ndarray, steps: np.ndarray) -> None:
-        self.prepare(chunk, steps, self.rt)
-        self.walk(chunk, self.trials, self.states, steps, self.paths.times, self.decay)
+    def _fall_bytes(self, *shape: float) -> list[bytes]:
+        values = {p.name: p.middle for p in self.parameters} | dict(zip(self._shape_names, shape))
+        return [fall.tobytes() for fall in self.falls(values, self.paths.times)]
 
-    def _waited(self, chunk: np.ndarray) -> np.ndarray:
-        """The negative log-likelihood of the trials that were not anticipated, as condition × candidate."""
-        self._thresholds(chunk, self.steps)
-        response, paths = (chunk[self.row[p.name]] for p in RESPONSE), self.paths
-        geometry = paths.distance, paths.cell_s, paths.deadline_s
-        return response_times(*response, self.trials, *geometry, self.steps, self.decay, self.model.detects)
+    def _whole_table(self, *costly: float) -> np.ndarray:
+        split = len(self._shape_names)
+        falls, (process, slips) = (
+            self._falls(*costly[:split]),
+            process_of(dict(zip(self._process_names, costly[split:]))),
+        )
+        parts = [self._waited(curve, falls[curve], process) for curve in range(len(self._lattices))]
+        waited = parts[0] if len(parts) == 1 else parts[0] + parts[1]
+        return with_slips(waited, self.trials, thresholds(process.jitter), self.geometry.deadline_s, slips)
 
-    def _anticipated(self, candidates: np.ndarray) -> np.ndarray:
-        """log P(the key was down at onset, or was not), as trial × candidate."""
-        share = candidates[[self.row[p.name] for p in ANTICIPATION]][self.states]
-        with np.errstate(divide="ignore"):
-            return np.log(np.where(self.trials["anticipated"][:, None], share, 1 - share))
+    def batches(self, candidates: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Neighbours that differ only in how they learn share a table."""
+        costly = candidates[self._costly_rows]
+        edges = [0, *(np.flatnonzero((costly[:, 1:] != costly[:, :-1]).any(axis=0)) + 1), costly.shape[1]]
+        for first, last in pairwise(edges) if costly.size else []:
+            table = self._table(*costly[:, first].tolist())
+            for chunk in chunks(candidates[:, first:last]):
+                yield chunk, table
 
-    def by_trial(self, values: Mapping[str, float]) -> np.ndarray:
-        candidate = self.candidates(values)
-        self._waited(candidate)
-        return self._anticipated(candidate)[:, 0] - self.steps["exponent"][:, 0]
-
-    def total(self, candidates: np.ndarray) -> np.ndarray:
-        waited = np.hstack([self._waited(chunk) for chunk in chunks(candidates)])
-        return self._anticipated(candidates)[self.counted].sum(axis=0) - waited.sum(axis=0)
-
-    def closed_form(self) -> Values:
-        anticipated, states = self.trials["anticipated"][self.counted], self.states[self.counted]
-        shares = np.bincount(states, anticipated, 2) / np.maximum(np.bincount(states, minlength=2), 1)
-        return {p.name: float(share) for p, share in zip(ANTICIPATION, shares)}
-
-    @cached_property
-    def _nudged_steps(self) -> np.ndarray:
-        return np.zeros_like(self.steps)
-
-    @cached_property
-    def _nudge(self) -> np.ndarray:
-        return _NUDGE_PX * np.array([[p.answers_to("height")] for p in self.parameters])
-
-    def _magnification(self, chunk: np.ndarray) -> np.ndarray:
-        """Condition × candidate, for the chunk whose thresholds are in `steps`."""
-        self._thresholds(chunk + self._nudge, self._nudged_steps)
-        return _largest_change(self.steps, self._nudged_steps, self.states, chunk.shape[1]) / _NUDGE_PX
-
-    @cached_property
-    def _can_magnify(self) -> bool:
-        """Most rules magnify nothing, and need not pay for the check."""
-        searched = self.model.parameters + RESPONSE
-        probes = Space(searched).values(np.random.default_rng(0).random((LANES, len(searched))))
-        probes = np.vstack([probes, np.zeros((len(ANTICIPATION), LANES))])
-        self._thresholds(probes, self.steps)
-        return self._magnification(probes).max() > 1.5
-
-    def _penalty(self, chunk: np.ndarray) -> np.ndarray:
-        return 5 * np.log(np.maximum(self._magnification(chunk) / _MOST_MAGNIFICATION, 1)) ** 2
-
-    def log_prior(self, candidates: np.ndarray) -> np.ndarray:
-        if not self._can_magnify:
-            return super().log_prior(candidates)
-        parts = []
-        for chunk in chunks(candidates):
-            self._thresholds(chunk, self.steps)
-            parts.append(-self._penalty(chunk).sum(axis=0))
-        return np.concatenate(parts)
-
-    def loss(self, candidates: np.ndarray) -> np.ndarray:
-        penalised, parts = self._can_magnify, []
-        for chunk in chunks(candidates):
-            parts.append(self._waited(chunk) + self._penalty(chunk) if penalised else self._waited(chunk))
-        return np.concatenate(parts, axis=1)
+    def shown_s(self) -> np.ndarray:
+        """Nobody answers before detecting, so the answer cannot cut a detection off."""
+        return np.full(len(self.trials), np.inf)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from ...stimuli.canoe import CanoeSettings
-from ..engine import inline, kernel
+from ..engine import kernel
 
 LONGEST_WINDOW = 50
 TRIAL = np.dtype(
@@ -18,6 +19,7 @@ TRIAL = np.dtype(
         ("duration", "f8"),
         ("coins", "f8"),
         ("correct", "f8"),
+        ("position", "f8"),
         ("threshold", "f8"),
         ("answered", "f8"),  # 0 for a timeout
         ("anticipated", "f8"),
@@ -42,40 +44,30 @@ def fill_recent(trials: np.ndarray, first: int) -> None:
 
 def fill_from_rows(trials: np.ndarray, rows: Mapping[str, object]) -> None:
     """Set all but the recent means from a session's columns, or from the cells of one row."""
-    for name in ("rt", "duration", "coins", "correct", "anticipated"):
+    for name in ("rt", "duration", "coins", "correct", "anticipated", "position"):
         trials[name] = rows[name]
     ended_by, well_timed = rows["ended_by"], rows["clock_fault"] != 1
     trials["hard"] = rows["condition"] == "hard"
-    trials["threshold"] = np.abs(np.asarray(rows["position"]))
+    trials["threshold"] = np.abs(trials["position"])
     trials["answered"] = (ended_by != "timeout") & well_timed
     trials["censored"] = (ended_by != "key") & well_timed
 
 
-@kernel
-def _distances(steps: np.ndarray, cells: int, step_px: float) -> np.ndarray:
-    distance = np.zeros((len(steps), steps.shape[1] * cells + 1))
-    for k in range(len(steps)):
-        position = 0
-        for cell in range(1, distance.shape[1]):
-            position += steps[k, (cell - 1) // cells]
-            distance[k, cell] = abs(position) * (step_px / cells)
-    return distance
-
-
 @dataclass(frozen=True)
 class Paths:
-    """Where the canoe would have gone on each trial. `steps` is trials × steps, of ±1."""
+    """Where the canoe would have gone on each trial. `steps` is trials × steps, of ±1, or 0 where not recorded."""
 
     steps: np.ndarray
     step_px: float
     step_s: float
     deadline_s: float
+    flag_px: float
 
     @classmethod
     def of(cls, settings: CanoeSettings, steps: np.ndarray | None = None) -> "Paths":
         """Without `steps` there are no trials, only the task's grid of times."""
         steps = np.empty((0, settings.n_steps), int) if steps is None else steps.reshape(-1, settings.n_steps)
-        return cls(steps, settings.step_px, settings.step_s, settings.deadline_s)
+        return cls(steps, settings.step_px, settings.step_s, settings.deadline_s, settings.flag_px)
 
     @property
     def cell_s(self) -> float:
@@ -87,9 +79,13 @@ class Paths:
         return np.arange(round(self.steps.shape[1] * self.step_s / self.cell_s) + 1) * self.cell_s
 
     @cached_property
-    def distance(self) -> np.ndarray:
-        """|x| on each trial at each of `times`."""
-        return _distances(self.steps, round(self.step_s / self.cell_s), self.step_px)
+    def known(self) -> np.ndarray:
+        return self.steps[:, 0] != 0
+
+    @property
+    def widest(self) -> int:
+        """The most steps from the centre that are short of a flag."""
+        return math.ceil(self.flag_px / self.step_px) - 1
 
     @cached_property
     def arrival(self) -> np.ndarray:
@@ -101,24 +97,21 @@ class Paths:
         return arrival
 
 
-@inline
-def distance_at(distance: np.ndarray, trial: int, t: float, cell_s: float) -> float:
-    """|x| at any time, from `Paths.distance`."""
-    cell = min(int(t / cell_s), distance.shape[1] - 2)
-    return distance[trial, cell] + (t / cell_s - cell) * (distance[trial, cell + 1] - distance[trial, cell])
+Method = Literal["first-passage", "position", "as-published"]
 
 
 @dataclass(frozen=True)
 class History:
-    """The trials, their paths where those were recorded, and which likelihood they are to be judged by."""
+    """The trials, what is known of their paths, and how they are to be judged."""
 
     trials: np.ndarray
-    paths: Paths | None = None
-    first_passage: bool = False
+    paths: Paths | None
+    method: Method
+    lattices: dict[bool, list] = field(default_factory=dict)  # kept here, so that all models share them
 
     @classmethod
-    def of(cls, columns: Mapping[str, np.ndarray], paths: Paths | None, first_passage: bool) -> "History":
+    def of(cls, columns: Mapping[str, np.ndarray], paths: Paths | None, method: Method) -> "History":
         trials = np.zeros(len(columns["rt"]), TRIAL)
         fill_from_rows(trials, columns)
         fill_recent(trials, 0)
-        return cls(trials, paths, first_passage)
+        return cls(trials, paths, method)

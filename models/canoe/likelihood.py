@@ -1,16 +1,17 @@
 """What the two canoe likelihoods share: the walk through the trials, and the quantities that it leaves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine import Snapshots, Walk
+from ..engine import LANES, NO_TABLE, Walk, chunks, kernel, lane
 from ..likelihood import Likelihood, Quantity
 from ..parameter import Values
+from ..space import Space
 from .declaration import CONDITIONS
-from .detection import detect
+from .detection import taken_for_hard
 from .history import History
 from .thresholds import STEP, Reading, walk_of
 
@@ -21,8 +22,23 @@ _THRESHOLD = Quantity("predicted_threshold", "ψ, the threshold in px with which
 _NOISE = Quantity("threshold_sd", "σ, the threshold's noise in px.")
 _DETECTED = Quantity("detected_easy", "1 if the whole path reaches the detection height by the detection deadline.")
 _RESIDUAL = Quantity(
-    "threshold_residual", "The observed threshold minus the model's at that moment, in px.", uses_response=True
+    "threshold_residual",
+    "e: how far the response shows this trial's threshold to lie from the model's, in px.",
+    uses_response=True,
 )
+
+
+_MOST_MAGNIFICATION, _NUDGE_PX = 20.0, 0.05
+
+
+@kernel
+def _largest_change(steps: np.ndarray, other: np.ndarray, states: np.ndarray, n: int) -> np.ndarray:
+    largest = np.zeros((2, n))
+    for k in range(len(states)):
+        row = largest[states[k]]
+        for c in range(n):
+            row[c] = max(row[c], abs(lane(steps, k, c).level - lane(other, k, c).level))
+    return largest
 
 
 class CanoeLikelihood(Likelihood):
@@ -31,7 +47,7 @@ class CanoeLikelihood(Likelihood):
 
     def __init__(self, model: "CanoeModel", history: History) -> None:
         self.model, self.history, self.trials = model, history, history.trials
-        self.parameters = model.parameters
+        self.parameters, self.stable = model.parameters, history.method != "as-published"
         self.states, self.rt = self.trials["hard"].copy(), self.trials["rt"].copy()
 
     @cached_property
@@ -48,12 +64,76 @@ class CanoeLikelihood(Likelihood):
         """Each parameter's row among the candidates."""
         return {p.name: row for row, p in enumerate(self.parameters)}
 
-    def prepare(self, chunk: np.ndarray, steps: np.ndarray, shown_s: np.ndarray) -> None:
-        """Put into `steps` what the walk needs beforehand."""
+    def batches(self, candidates: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The candidates, as many at a time as can be walked together, each lot with the table that it reads."""
+        return ((chunk, NO_TABLE) for chunk in chunks(candidates))
+
+    def shown_s(self) -> np.ndarray:
+        """How much of each path counts for a detection."""
+        return self.rt
+
+    def _detect(self, chunk: np.ndarray, steps: np.ndarray, shown_s: np.ndarray) -> None:
         if self.model.detects:
             assert self.history.paths is not None
             heights, deadlines = chunk[self.row["detection_height"]], chunk[self.row["detection_deadline"]]
-            detect(steps, heights, deadlines, self.history.paths, shown_s)
+            steps["state"][:, : chunk.shape[1]] = taken_for_hard(heights, deadlines, self.history.paths, shown_s)
+
+    def _walked(self, chunk: np.ndarray, table: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        self._detect(chunk, steps, self.shown_s())
+        return self.walk(chunk, self.trials, self.states, steps, table)
+
+    def each_trial(self, candidates: np.ndarray) -> np.ndarray:
+        parts = []
+        for chunk, table in self.batches(candidates):
+            self._walked(chunk, table, self.steps)
+            lanes = slice(chunk.shape[1])
+            parts.append(-self.steps["exponent"][:, lanes] - np.log(self.steps["scale"][:, lanes]))
+        return np.hstack(parts)
+
+    def by_trial(self, values: Mapping[str, float]) -> np.ndarray:
+        return self.each_trial(self.candidates(values))[:, 0]
+
+    def total(self, candidates: np.ndarray) -> np.ndarray:
+        return -np.hstack([self._walked(*batch, self.steps) for batch in self.batches(candidates)]).sum(axis=0)
+
+    @cached_property
+    def _nudged_steps(self) -> np.ndarray:
+        return np.zeros(len(self.trials), STEP)
+
+    @cached_property
+    def _nudge(self) -> np.ndarray:
+        return _NUDGE_PX * np.array([[p.answers_to("height")] for p in self.parameters])
+
+    def _magnification(self, chunk: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """Condition × candidate: how much a change of `height` grows, for the chunk that has just been walked."""
+        self._walked(chunk + self._nudge, table, self._nudged_steps)
+        return _largest_change(self.steps, self._nudged_steps, self.states, chunk.shape[1]) / _NUDGE_PX
+
+    @cached_property
+    def guarded(self) -> bool:
+        """Whether the prior must keep learning stable. Most rules magnify nothing, and need not pay for the check."""
+        if not (self.stable and self.model.rule.parameters):
+            return False
+        probes = Space(self.parameters).values(np.random.default_rng(0).random((LANES, len(self.parameters))))
+        for name in self.costly:
+            probes[self.row[name]] = self.parameters[self.row[name]].middle
+        ((chunk, table),) = self.batches(probes)
+        self._walked(chunk, table, self.steps)
+        return self._magnification(chunk, table).max() > 1.5
+
+    def _penalty(self, chunk: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """A rule that magnifies greatly can store later trials in the digits of `height`, and so fit anything."""
+        return 5 * np.log(np.maximum(self._magnification(chunk, table) / _MOST_MAGNIFICATION, 1)) ** 2
+
+    def log_prior(self, candidates: np.ndarray) -> np.ndarray:
+        return -self.loss(candidates).sum(axis=0) - self.total(candidates)
+
+    def loss(self, candidates: np.ndarray) -> np.ndarray:
+        guarded, parts = self.guarded, []
+        for chunk, table in self.batches(candidates):
+            nll = self._walked(chunk, table, self.steps)
+            parts.append(nll + self._penalty(chunk, table) if guarded else nll)
+        return np.concatenate(parts, axis=1)
 
     def candidates(self, *values: Mapping[str, float]) -> np.ndarray:
         # These index arrays, which compiled code does not check.
@@ -66,19 +146,36 @@ class CanoeLikelihood(Likelihood):
     def start_from(self, simpler: Mapping[str, float]) -> Values:
         """A Weibull is flat with its asymptote at half its height, and its E of 1 doubles the actor's steps."""
         flat = dict(simpler)
-        if self.model.shape.parameters and not any(name.startswith("asymptote") for name in simpler):
+        if "asymptote" in [p.name for p in self.model.shape.parameters] and not any(
+            name.startswith("asymptote") for name in simpler
+        ):
             flat |= {name.replace("height", "asymptote"): v / 2 for name, v in simpler.items() if "height" in name}
             flat |= {name: v / 2 for name, v in simpler.items() if name.startswith("actor_rate")}
         return super().start_from(flat)
 
-    def follow(self, values: Mapping[str, float], shown_s: np.ndarray) -> Snapshots:
-        """Walk one candidate, which leaves its thresholds in the first lane of `steps`."""
-        candidate = self.candidates(values)
-        self.prepare(candidate, self.steps, shown_s)
-        return self.walk.follow(candidate, self.trials, self.states, self.steps)
+    def falls(self, values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
+        """Condition × time: how far the threshold has fallen. Its depth is that at the starting height."""
+        falls = np.empty((2, len(times), LANES))
+        candidate = np.array([[values[p.name]] for p in self.parameters], dtype=float)
+        self.walk(candidate, self.trials[:0], self.states, self.steps, times=times, curve=falls)
+        return np.ascontiguousarray(falls[:, :, 0])
+
+    def curves(self, values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
+        """Condition × time: the threshold at its mean level."""
+        self.nll(values)
+        states = self.steps["state"][:, 0] if self.model.detects else self.states
+        levels = [
+            np.mean(
+                self.steps["level"][states == state, 0] if state in states else values.get(f"height_{name}", np.nan)
+            )
+            for state, name in enumerate(CONDITIONS)
+        ]
+        return np.array(levels)[:, None] - self.falls(values, times)
 
     def _read_quantities(self, values: Mapping[str, float], shown_s: np.ndarray) -> dict[Quantity, np.ndarray]:
-        before, after = self.follow(values, shown_s)
+        ((candidate, table),) = self.batches(self.candidates(values))
+        self._detect(candidate, self.steps, shown_s)
+        before, after = self.walk.follow(candidate, self.trials, self.states, self.steps, table)
         fields = {_THRESHOLD: "level", _NOISE: "sigma", _RESIDUAL: "residual"}
         found = {quantity: self.steps[field][:, 0].copy() for quantity, field in fields.items()}
         if self.model.detects:
@@ -86,16 +183,19 @@ class CanoeLikelihood(Likelihood):
         return found | {q: (after if q.uses_response else before)[q.name] for q in self.model.rule.quantities}
 
     def quantities(self, values: Mapping[str, float]) -> dict[Quantity, np.ndarray]:
-        found = self._read_quantities(values, self.rt)
+        found = self._read_quantities(values, shown_s := self.shown_s())
         found[_RESIDUAL][self.trials["answered"] == 0] = np.nan
         if not self.model.detects:
             return found
+        assert self.history.paths is not None
         # An early answer can cut off a detection, and so sets the state that the trial is fitted in. What is predicted
         # for such a trial must not know that, and comes from a walk in which that one trial was shown whole.
         whole = self._read_quantities(values, np.full(len(self.rt), np.inf))
         for k in np.flatnonzero(whole[_DETECTED] != found[_DETECTED]):
-            unanswered = self._read_quantities(values, np.where(np.arange(len(self.rt)) == k, np.inf, self.rt))
+            unanswered = self._read_quantities(values, np.where(np.arange(len(self.rt)) == k, np.inf, shown_s))
             for quantity in found:
                 if not quantity.uses_response:
                     found[quantity][k] = unanswered[quantity][k]
+        for column in found.values():  # without the path, nothing says which threshold is meant
+            column[~self.history.paths.known] = np.nan
         return found

@@ -11,10 +11,10 @@ from ...stimuli.canoe import CanoeSettings
 from ...stimuli.errors import ChoicelabError
 from ..likelihood import CannotFitError
 from ..model import Model
-from ..parameter import Parameter, Values, by_condition
+from ..parameter import Parameter, Values, by_condition, values_for
 from .declaration import CONDITIONS, HEIGHT, SIGMA, SIGMA_SLOPE, Rule, Shape
 from .detection import DETECTION
-from .first_passage import ANTICIPATION, RESPONSE, FirstPassage
+from .first_passage import NEUTRAL, FirstPassage, terms_of
 from .history import History
 from .likelihood import CanoeLikelihood
 from .participant import WANDER, CanoeParticipant
@@ -48,6 +48,11 @@ class CanoeModel(Model[History, CanoeSettings]):
         return self.conditions == "detected"
 
     @property
+    def learns(self) -> bool:
+        """Whether anything carries over from one trial to the next."""
+        return self.sigma_slope or self.rule.learn is not Rule.learn
+
+    @property
     def is_control(self) -> bool:
         """Whether its threshold moves from trial to trial, but blind to reward."""
         return bool(self.rule.parameters) and not self.rule.uses_reward
@@ -62,18 +67,28 @@ class CanoeModel(Model[History, CanoeSettings]):
 
     @property
     def simulated(self) -> tuple[Parameter, ...]:
-        return (*self.parameters, *RESPONSE, *ANTICIPATION, WANDER)
+        return (*self.parameters, *terms_of(self), WANDER)
 
     @property
     def assumed(self) -> Values:
-        return {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
+        neutral = {p.name: NEUTRAL[p.name] for p in terms_of(self) if p.name in NEUTRAL}
+        return neutral | {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
+
+    def draw_values(self, rng: np.random.Generator, given: Mapping[str, float]) -> Values:
+        """Someone whose threshold is given in full has no habits but those given."""
+        if len(values_for(self.parameters, given)) == len(self.parameters):
+            given = {p.name: NEUTRAL[p.name] for p in terms_of(self) if p.name in NEUTRAL} | dict(given)
+        return super().draw_values(rng, given)
 
     def likelihood(self, data: History, named: Collection[str] = ()) -> CanoeLikelihood:
-        if self.detects and data.paths is None:
+        known, first_passage = data.paths.known if data.paths else np.zeros(1, bool), data.method == "first-passage"
+        # A path can be summed out, unless a reward must go to the state that it led to.
+        enough = (known.any() or not self.rule.uses_reward) if first_passage else known.all()
+        if self.detects and not enough:
             raise CannotFitError(
                 f"{self.name} cannot be fitted: it needs the canoe's path on each trial, which these files lack."
             )
-        return FirstPassage(self, data) if data.first_passage else Position(self, data)
+        return FirstPassage(self, data) if first_passage else Position(self, data)
 
     def participant(
         self, values: Mapping[str, float], settings: CanoeSettings, rng: np.random.Generator

@@ -1,4 +1,4 @@
-"""A canoe model as a participant. It walks the first-passage likelihood's own kernel over the trials it has played."""
+"""A canoe model as a participant. It decides as `process` says, and learns by the first-passage likelihood's walk."""
 
 from collections.abc import Mapping
 from statistics import NormalDist
@@ -10,11 +10,25 @@ from ...stimuli.canoe import CanoeSettings, CanoeTrial, steps_of
 from ...stimuli.trial import FIRST_FRAME_S, Response, side_name
 from ..engine import LANES, kernel
 from ..parameter import Parameter
-from .detection import detect
-from .first_passage import BEFORE_THE_KEY, locate_decisions
+from .detection import taken_for_hard
+from .first_passage import BY_RESPONSE_TIME, geometry_of, process_names, process_of, waited_on
 from .history import TRIAL, Paths, fill_from_rows, fill_recent
-from .response_times import LAPSE_DEADLINES, LONGEST_DELAY_S
-from .thresholds import STEP, beyond_threshold, walk_of
+from .lattice import LONGEST_DELAY_S, lattice_of
+from .process import (
+    LAPSE_DEADLINES,
+    Geometry,
+    Process,
+    Slips,
+    detections,
+    distance,
+    guessing,
+    logistic,
+    perceived,
+    response_times,
+    thresholds,
+    with_slips,
+)
+from .thresholds import STEP, walk_of
 
 if TYPE_CHECKING:
     from .model import CanoeModel
@@ -25,24 +39,31 @@ _NORMAL = NormalDist()
 
 
 @kernel
-def _crossing(
-    distance: np.ndarray, cell_s: float, decay: np.ndarray, level: float, drop: float, t: float, x: float
-) -> float:
-    """The first time from `t`, when the distance is `x`, at which the distance reaches the boundary."""
-    gap = beyond_threshold(x, level, decay[0], drop)
-    if gap >= 0:
-        return t
-    for cell in range(1, len(decay)):
-        if cell * cell_s > t:
-            beyond = beyond_threshold(distance[cell], level, decay[cell], drop)
-            if beyond >= 0:
-                return t + (cell * cell_s - t) * gap / (gap - beyond)
-            t, gap = cell * cell_s, beyond
-    return np.inf
+def _watch(
+    steps: np.ndarray, u: np.ndarray, fall: np.ndarray, chances: np.ndarray, g: Geometry, p: Process, slips: Slips
+) -> tuple[int, float]:
+    """The cell of the decision and where the canoe then seemed to be; −1 for a guess, and −2 for no decision.
+
+    `u` holds one threshold, or those for a trial taken for easy and for hard. `chances` are uniform, two a cell.
+    """
+    if chances[-1, 0] < guessing(u[0], slips):
+        return -1, 0.0
+    state, position = 0 if len(u) == 1 else -1, 0
+    for cell in range(len(fall)):
+        heading = steps[(cell - 1) // g.cells] if cell else 0
+        position += heading
+        x = perceived(position * g.step_px / g.cells, heading, p)
+        away = distance(x, heading, p)
+        if state < 0:
+            easy, hard = detections(away, cell * g.cell_s, g.cell_s, p)
+            state = 0 if chances[cell, 0] < easy else 1 if chances[cell, 0] < easy + hard else -1
+        if state >= 0 and chances[cell, 1] < p.look * logistic(away + fall[cell] - u[state], p.jitter):
+            return cell, x
+    return -2, 0.0
 
 
 def _doubled(rows: np.ndarray) -> np.ndarray:
-    doubled = np.zeros(2 * len(rows), rows.dtype)
+    doubled = np.zeros((2 * len(rows), *rows.shape[1:]), rows.dtype)
     doubled[: len(rows)] = rows
     return doubled
 
@@ -52,52 +73,67 @@ class CanoeParticipant:
         self, model: "CanoeModel", values: Mapping[str, float], settings: CanoeSettings, rng: np.random.Generator
     ) -> None:
         self.model, self.values, self.settings, self.rng = model, values, settings, rng
-        self.walk = walk_of(model, BEFORE_THE_KEY)
-        self.candidate = np.array([[values[p.name]] for p in model.parameters], dtype=float)
+        self.process, self.slips = process_of({name: values[name] for name in process_names(model)})
+        self.walk, self.u = walk_of(model, BY_RESPONSE_TIME), thresholds(self.process.jitter)
+        walked = model.parameters + BY_RESPONSE_TIME.parameters
+        self.candidate = np.array([[values[p.name]] for p in walked], dtype=float)
         self.trials: np.ndarray = np.zeros(64, TRIAL)
         self.steps: np.ndarray = np.zeros(64, STEP)
-        self.states = np.zeros(64, np.int64)
-        self.played = 0
-        self.wandered = [0.0, 0.0]  # added to each condition's threshold
-        times = Paths.of(settings).times
-        decay = np.empty((2, len(times), LANES))
-        self.walk(self.candidate, self.trials[:0], self.states, self.steps, times, decay)
-        self.decay = decay[:, :, 0].copy()
+        self.states, self.table = np.zeros(64, np.int64), np.zeros((64, 2 if model.detects else 1, 2, len(self.u)))
+        self.played, self.walked_to, self.memory = 0, 0, self.walk.new_memory()
+        self.wandered = [0.0, 0.0]  # added to each state's threshold
+        self.geometry, times = geometry_of(Paths.of(settings)), Paths.of(settings).times
+        falls = np.empty((2, len(times), LANES))
+        self.walk(self.candidate, self.trials[:0], self.states, self.steps, times=times, curve=falls)
+        self.falls = falls[:, :, 0].copy()
 
-    def _detect(self, path: Paths, shown_s: float) -> None:
-        if self.model.detects:
-            height, deadline = (np.array([self.values[f"detection_{name}"]], float) for name in ("height", "deadline"))
-            detect(self.steps[self.played :], height, deadline, path, np.array([shown_s]))
+    def _thresholds(self, path: Paths, hard: int) -> list[tuple[float, float]]:
+        """ψ and σ for the next trial: its condition's, or under detection those of both states."""
+        k, state = self.played, self._detected(path) if self.model.detects else hard
+        self.trials["hard"][k], self.states[k], self.steps["state"][k, 0] = hard, hard, state
+        rows, self.walked_to = slice(self.walked_to, k + 1), k
+        walked = self.trials[rows], self.states[rows], self.steps[rows], self.table[rows]
+        self.walk(self.candidate, *walked, carried=self.memory)
+        now = self.steps[k]
+        own, other = (now["level"][0], now["sigma"][0]), (now["other_level"][0], now["other_sigma"][0])
+        if not self.model.detects:
+            return [own]
+        return [other, own] if state else [own, other]
 
-    def _delay(self, quantile: float) -> float:
+    def _detected(self, path: Paths) -> int:
+        height, deadline = np.array([[self.process.detection_height], [self.process.detection_deadline]])
+        return int(taken_for_hard(height, deadline, path, np.array([np.inf]))[0, 0])
+
+    def _delay(self) -> float:
         """The log-normal, cut off at the longest delay."""
-        median, log_sd = self.values["nondecision"], self.values["nondecision_spread"]
+        median, log_sd = self.process.nondecision, self.process.nondecision_spread
         within = _NORMAL.cdf(np.log(LONGEST_DELAY_S / median) / log_sd)
-        return float(median * np.exp(log_sd * _NORMAL.inv_cdf(quantile * within)))
+        return float(median * np.exp(log_sd * _NORMAL.inv_cdf(self.rng.uniform(1e-12, within))))
 
     def decide(self, hard: bool, steps: np.ndarray) -> tuple[float, float]:
-        """When the decision falls and when the key goes down. Both are 0 for a held key, and infinite for none."""
-        path, now = Paths.of(self.settings, steps), self.steps[self.played]
-        self.trials["hard"][self.played] = self.states[self.played] = hard
-        self._detect(path, np.inf)
-        self.walk(self.candidate, self.trials[: self.played + 1], self.states, self.steps)
-
-        anticipates, lapses, lateness = self.rng.random(3)
-        if anticipates < self.values["anticipation_hard" if hard else "anticipation_easy"]:
+        """When the key goes down, which is 0 if it is held and infinite if never; and where the canoe seemed to be."""
+        rng, slips, cell_s = self.rng, self.slips, self.geometry.cell_s
+        learned = self._thresholds(Paths.of(self.settings, steps), int(hard))
+        if rng.random() < (slips.anticipation_hard if hard else slips.anticipation_easy):
             return 0.0, 0.0
-        if lapses < self.values["lapse"]:
-            return 0.0, lateness * LAPSE_DEADLINES * path.deadline_s
-        level = now["level"][0] + self.wandered[hard] + now["sigma"][0] * self.rng.standard_normal()
-        start = now["start_s"][0], now["start_px"][0]
-        decided = _crossing(path.distance[0], path.cell_s, self.decay[int(hard)], level, now["drop"][0], *start)
-        return decided, decided + self._delay(lateness)
+        wandered = self.wandered if self.model.detects else [self.wandered[hard]]
+        u = np.array([rng.normal(level + moved, sigma) for (level, sigma), moved in zip(learned, wandered)])
+        fall = self.falls[int(hard)]
+        cell, seen = _watch(steps, u, fall, rng.random((len(fall) + 1, 2)), self.geometry, self.process, slips)
+        if cell == -1:
+            return 0.0 if rng.random() < slips.guess_holding else rng.exponential(slips.guess_time), 0.0
+        if rng.random() < slips.lapse:
+            return rng.uniform(0, LAPSE_DEADLINES * self.geometry.deadline_s), 0.0
+        if cell == -2:
+            return np.inf, 0.0
+        return max(cell - rng.random(), 0) * cell_s + self._delay(), seen
 
     def respond(self, trial: CanoeTrial) -> Response:
-        decided, rt = self.decide(trial.condition == "hard", trial.steps)
+        rt, seen = self.decide(trial.condition == "hard", trial.steps)
         if rt > trial.end_s:
             return Response()
         # At the centre there is nothing to go by but a guess.
-        side = side_name((trial.position(decided) or self.rng.random() - 0.5) > 0)
+        side = side_name((seen or self.rng.random() - 0.5) > 0)
         if rt == 0:
             return Response(side, FIRST_FRAME_S, anticipated=True, shown_s=0.0)
         return Response(side, rt)
@@ -107,14 +143,20 @@ class CanoeParticipant:
         trial = self.trials[k : k + 1]
         fill_from_rows(trial, row)
         fill_recent(self.trials[: k + 1], k)
-        self.states[k], rt = trial["hard"][0], trial["rt"].copy()
-        self._detect(path, rt[0])
-        locate_decisions(self.steps[k:], np.array([self.values["nondecision"]], float), rt, path.distance, path.cell_s)
+        self.states[k] = hard = int(trial["hard"][0])
+        if self.model.detects:
+            self.steps["state"][k, 0] = self._detected(path)
+        if self.model.learns:
+            waited = np.zeros((1, self.table.shape[1], len(self.u)))
+            lattice = lattice_of(trial, path, np.flatnonzero(waited_on(trial)))
+            response_times(waited, trial, *lattice, self.u, self.falls[hard], self.geometry, self.process)
+            self.table[k] = with_slips(waited, trial, self.u, self.geometry.deadline_s, self.slips)[0]
         if self.values["wander"]:
-            self._wander(self.states[k], self.steps["level"][k, 0])
+            self._wander(hard, self.steps["level"][k, 0])
         self.played += 1
         if self.played == len(self.trials):
-            self.trials, self.states, self.steps = map(_doubled, (self.trials, self.states, self.steps))
+            self.trials, self.states = _doubled(self.trials), _doubled(self.states)
+            self.steps, self.table = _doubled(self.steps), _doubled(self.table)
 
     def _wander(self, hard: int, level: float) -> None:
         moved = self.wandered[hard] + self.values["wander"] * self.rng.standard_normal()

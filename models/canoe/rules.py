@@ -1,4 +1,4 @@
-"""How thresholds are learned: the rules of Khodadadi, Fakhari and Busemeyer (2017), and a reward-blind control."""
+"""How thresholds are learned: the rules of Khodadadi, Fakhari and Busemeyer (2017), and reward-blind controls."""
 
 from dataclasses import replace
 
@@ -6,6 +6,9 @@ from ..engine import Record, clip, exp, inline
 from ..likelihood import Quantity
 from ..parameter import Parameter
 from .declaration import Rule
+
+# One session cannot pay for these as parameters. They suit the published Experiment A.
+_PERSISTENCE, _TREND_TRIALS = 0.9, 60.0
 
 
 @inline
@@ -68,6 +71,18 @@ def _one_state(own: Record, _other: Record, trial: Record) -> None:
 def _drift(own: Record, _other: Record, _trial: Record) -> None:
     """ψ += drift_rate·e: the threshold wanders, blind to reward"""
     own.level = bounded(own.level + own.drift_rate * own.error)
+
+
+@inline
+def _follow_trend(own: Record) -> None:
+    """ψ = height + trend·(1 − exp(−j/60)) + D, with D = 0.9·D + drift_rate·e: it wanders around a course of its own"""
+    own.total = _PERSISTENCE * own.total + own.drift_rate * own.error
+    own.level = bounded(own.height + own.trend * (1 - exp(-own.count / _TREND_TRIALS)) + own.total)
+
+
+def _single_trend(own: Record, other: Record, _trial: Record) -> None:
+    _follow_trend(own)
+    other.total = own.total
 
 
 _VALUE = Quantity("value", "V(s), the critic's value of this trial's condition as the trial begins.")
@@ -139,3 +154,11 @@ ONE_STATE = Rule(
 _DRIFT_RATE = Parameter("drift_rate", 0, 1, (0.05, 0.2), each=True, fine=0.03, neutral=0)
 DRIFT = Rule((_DRIFT_RATE,), _drift, uses_reward=False)
 SINGLE_DRIFT = replace(DRIFT, parameters=(replace(_DRIFT_RATE, each=False),))
+_TREND = Parameter("trend", -400, 400, (-60, 60), each=True, neutral=0)
+TREND = Rule(
+    (*SINGLE_DRIFT.parameters, _TREND),
+    lambda own, other, trial: _follow_trend(own),
+    state=("total",),
+    uses_reward=False,
+)
+SINGLE_TREND = replace(TREND, parameters=(*SINGLE_DRIFT.parameters, replace(_TREND, each=False)), learn=_single_trend)

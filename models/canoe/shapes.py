@@ -17,6 +17,13 @@ def _weibull_decay(own: Record, t: float) -> float:
 
 
 CONSTANT = Shape()
+# The threshold loses the share `fall` of itself, with a time constant of 3 s. The Weibull's six parameters cost so
+# much under BIC that it misses a modest fall, which this one parameter finds.
+EXPONENTIAL = Shape(
+    (Parameter("fall", -1, 1, (0.4, 0.7), neutral=0),),
+    decay=lambda own, t: exp(-t / 3),
+    drop=lambda own: own.fall * own.level,
+)
 WEIBULL = Shape(
     (
         Parameter("asymptote", -100, 200, (-50, -10), each=True),

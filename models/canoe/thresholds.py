@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..engine import Learner, Record, Walk, clip, inline, lane_type
+import numpy as np
+
+from ..engine import Learner, Observe, Record, Walk, clip, inline, lane_type
+from ..parameter import Parameter
 from .declaration import CONDITIONS
 
 if TYPE_CHECKING:
@@ -15,24 +18,16 @@ if TYPE_CHECKING:
 STEP = lane_type(
     (
         "state",  # under detection: 1 if the trial is taken for hard
-        "start_s",  # under detection: when it was, and where the canoe was then
-        "start_px",
-        "decision_s",  # under first passage: when the decision is taken to have fallen, and where the canoe was then
-        "decision_px",
         "level",  # ψ
         "drop",
         "sigma",
-        "residual",  # the observed threshold minus m(t)
+        "other_level",  # under detection: those of the other state
+        "other_sigma",
+        "residual",  # how far the trial's own threshold lay from the model's
         "exponent",  # the engine's
         "scale",
     )
 )
-
-
-@inline
-def beyond_threshold(distance: float, level: float, decay: float, drop: float) -> float:
-    """|x| − m(t), where m(t) = level − (1 − decay)·drop"""
-    return distance - level + (1 - decay) * drop
 
 
 @inline
@@ -45,11 +40,13 @@ def threshold_noise(own: Record) -> float:
 class Reading:
     """How a likelihood reads a threshold off a response.
 
-    `observe(own, trial, step)` sets `step.residual` and `own.error`, and returns what `Learner.observe` does.
+    `observe` sets `step.residual` and `own.error`, and with `infers_both` also the `other.error` of a detection.
     """
 
-    moment: Callable[[Record, Record], float]  # (trial, step): the time at which it is read
-    observe: Callable[[Record, Record, Record], tuple[float, float]]
+    moment: Callable[[Record, Record], float]  # (own, trial): the time at which it is read
+    observe: Observe
+    parameters: tuple[Parameter, ...] = ()  # that it reads from `own`; they follow the model's
+    infers_both: bool = False
 
 
 @cache
@@ -59,31 +56,39 @@ def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
     rule, moment, read = inline(model.rule.learn), inline(reading.moment), inline(reading.observe)
     one_threshold = model.conditions == "single"
 
+    # Nobody can know which state a detection ended in. A reward goes to one, but each can drift by its share of e.
+    both_learn = reading.infers_both and model.detects and not model.rule.uses_reward
+
     def start(own: Record) -> None:
         own.level = own.height
         start_shape(own)
 
-    def prepare(own: Record, trial: Record, step: Record) -> None:
-        own.decay = decay(own, moment(trial, step))
+    def fall(own: Record, t: float) -> float:
+        """m(t) = level − fall(t)"""
+        return (1 - decay(own, t)) * drop(own)
 
-    def observe(own: Record, trial: Record, step: Record) -> tuple[float, float]:
+    def prepare(own: Record, trial: Record, step: Record) -> None:
+        own.decay = decay(own, moment(own, trial))
+
+    def observe(
+        own: Record, other: Record, trial: Record, step: Record, table: np.ndarray, k: int
+    ) -> tuple[float, float]:
         step.level, step.drop, step.sigma = own.level, drop(own), threshold_noise(own)
-        return read(own, trial, step)
+        return read(own, other, trial, step, table, k)
 
     def learn(own: Record, other: Record, trial: Record) -> None:
         rule(own, other, trial)
+        if both_learn:
+            rule(other, own, trial)
         if one_threshold:
             other.level, other.count = own.level, own.count
 
-    declared = [p.family or p.name for p in model.parameters]
+    parameters = model.parameters + reading.parameters
+    declared = [p.family or p.name for p in parameters]
     fields = ("level", "error", "decay", "sigma_slope", *declared, *model.shape.state, *model.rule.state)
-    learner = Learner(model.name, fields, start, decay, prepare, observe, learn, finds_state=model.detects)
+    learner = Learner(model.name, fields, start, fall, prepare, observe, learn, finds_state=model.detects)
     rows = [
-        {
-            name: row
-            for row, (name, p) in enumerate(zip(declared, model.parameters))
-            if p.name in (name, f"{name}_{own}")
-        }
+        {name: row for row, (name, p) in enumerate(zip(declared, parameters)) if p.name in (name, f"{name}_{own}")}
         for own in CONDITIONS
     ]
     # A lab's model may call code anywhere, so only ours are safe to keep compiled on disk.

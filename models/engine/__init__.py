@@ -1,13 +1,15 @@
 """What makes the models fast. Import from here only: the files behind this one are for maintainers."""
 
-from .compiling import inline, kernel
+from .compiling import inline, kernel, summing
 from .elementary import clip, exact_normal_cdf, exp, log, normal_cdf
 from .lanes import LANES, Record, chunks, lane, lane_type
-from .walk import Learner, Snapshots, Walk
+from .walk import NO_TABLE, Learner, Observe, Snapshots, Walk
 
 __all__ = [
     "LANES",
+    "NO_TABLE",
     "Learner",
+    "Observe",
     "Record",
     "Snapshots",
     "Walk",
@@ -21,4 +23,5 @@ __all__ = [
     "lane_type",
     "log",
     "normal_cdf",
+    "summing",
 ]

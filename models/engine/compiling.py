@@ -23,6 +23,11 @@ def inline(function: Callable[..., object]) -> Compiled:
     return numba.njit(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(plain)
 
 
+def summing(function: Callable[..., object]) -> Compiled:
+    """Like `inline`, for a helper whose sums may be taken in any order, which lets them vectorise."""
+    return numba.njit(forceinline=True, fastmath=_FAST_MATH | {"reassoc"}, error_model="numpy")(function)
+
+
 def kernel(function: Callable[..., object], *, keep: bool = True) -> Compiled:
     """Compile a function on its first call and, with `keep`, store it on disk for later runs.
 

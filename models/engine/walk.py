@@ -14,8 +14,13 @@ from .compiling import inline, kernel
 from .elementary import log
 from .lanes import LANES, Record, lane, lane_type
 
+NO_TABLE = np.empty((0, 0, 0, 0))
 _NO_TIMES, _NO_CURVE, _NO_SNAPSHOTS = np.empty(0), np.empty((2, 0, LANES)), np.empty((0, 2, 0))
 _TRIALS_A_LOGARITHM = 128  # their scales multiply without overflow if each lies between 0.01 and 100
+
+
+# (own, other, trial, step, the caller's table, the trial's index); the trial's likelihood is exp(−exponent)/scale
+Observe = Callable[[Record, Record, Record, Record, np.ndarray, int], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Learner:
     start: Callable[[Record], object]  # (own), before the first trial
     curve: Callable[[Record, float], float]  # (own, t), tabulated once
     prepare: Callable[[Record, Record, Record], None]  # (own, trial, step)
-    observe: Callable[[Record, Record, Record], tuple[float, float]]  # the trial's likelihood is exp(−exponent)/scale
+    observe: Observe
     learn: Callable[[Record, Record, Record], None]  # (own, other, trial)
     finds_state: bool = False
 
@@ -54,9 +59,11 @@ def _walk(
     trials: np.ndarray,
     states: np.ndarray,
     steps: np.ndarray,
+    table: np.ndarray,
     times: np.ndarray,
     curve: np.ndarray,
     snapshots: np.ndarray,
+    carried: np.ndarray,
 ) -> np.ndarray:
     nll = np.zeros((2, candidates.shape[1]))
     memory = np.empty(2 * _FIELDS * LANES)
@@ -76,8 +83,13 @@ def _walk(
                 t = times[i]
                 for c in range(n):
                     curve[s, i, c] = _curve(lane(records, s, c), t)
+        if len(carried) and not np.isnan(carried[0]):
+            for field in range(len(carried)):
+                memory[field * LANES] = carried[field]
 
         for k in range(len(trials)):
+            for field in range(len(carried) if k == len(trials) - 1 else 0):
+                carried[field] = memory[field * LANES]
             trial, row, upcoming = trials[k], min(k, len(steps) - 1), min(k + 1, len(trials) - 1)
             state, next_state = states[k], states[upcoming]
             if len(snapshots):
@@ -90,9 +102,10 @@ def _walk(
                 _prepare(lane(records, int(step.state) if _FINDS_STATE else state, c), trial, step)
             for c in range(n):
                 step = lane(steps, row, c)
-                own = lane(records, int(step.state) if _FINDS_STATE else state, c)
+                s = int(step.state) if _FINDS_STATE else state
+                own = lane(records, s, c)
                 own.count += 1
-                exponent, scale = _observe(own, trial, step)
+                exponent, scale = _observe(own, lane(records, 1 - s, c), trial, step, table, k)
                 own.sum_of_exponents += exponent
                 own.product_of_scales *= scale
                 step.exponent, step.scale = exponent, scale
@@ -145,17 +158,21 @@ class Walk:
         trials: np.ndarray,
         states: np.ndarray,
         steps: np.ndarray,
+        table: np.ndarray = NO_TABLE,
+        *,
         times: np.ndarray = _NO_TIMES,
         curve: np.ndarray = _NO_CURVE,
         snapshots: np.ndarray = _NO_SNAPSHOTS,
+        carried: np.ndarray = _NO_TIMES,
     ) -> np.ndarray:
         """The negative log-likelihood, as state × candidate.
 
         `steps` has a row for each trial, for up to LANES candidates; or one row of scratch, for any number.
-        `curve`, of state × time × lane, is filled in at `times`.
+        `curve`, of state × time × lane, is filled in at `times`. With `carried`, from `new_memory`, one candidate
+        takes up its records as they stood before the last trial of the previous call, and so must begin with it.
         """
         try:
-            return self.kernel(candidates, self.sources, trials, states, steps, times, curve, snapshots)
+            return self.kernel(candidates, self.sources, trials, states, steps, table, times, curve, snapshots, carried)
         except (NumbaError, KeyError) as error:  # numba reports an unknown field as a KeyError
             cause = re.sub(r"\x1b\[\d*m|Record\(.*?False\)|Failed in nopython.*", "", str(error))
             cause = cause.strip().split("\nDuring")[0]
@@ -164,8 +181,18 @@ class Walk:
                 "be listed in `state`."
             ) from error
 
-    def follow(self, candidate: np.ndarray, trials: np.ndarray, states: np.ndarray, steps: np.ndarray) -> Snapshots:
+    def new_memory(self) -> np.ndarray:
+        return np.full(2 * len(self.fields), np.nan)
+
+    def follow(
+        self,
+        candidate: np.ndarray,
+        trials: np.ndarray,
+        states: np.ndarray,
+        steps: np.ndarray,
+        table: np.ndarray = NO_TABLE,
+    ) -> Snapshots:
         """Walk one candidate, and keep its record as it stood before and after each trial."""
         snapshots = np.empty((len(trials), 2, len(self.fields)))
-        self(candidate, trials, states, steps, snapshots=snapshots)
+        self(candidate, trials, states, steps, table, snapshots=snapshots)
         return Snapshots(*(dict(zip(self.fields, snapshots[:, when].T)) for when in range(2)))
