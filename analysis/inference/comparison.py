@@ -58,8 +58,6 @@ def scores(fits: pd.DataFrame, column: str) -> pd.DataFrame:
 def compare(fits: pd.DataFrame) -> pd.DataFrame:
     """comparison.csv. Different tasks, likelihoods and levels are never compared with each other.
 
-    `doubtful_wins` counts wins by a margin that another run of the optimiser might overturn.
-
     >>> compare(fit(trials)).query("criterion == 'bic'")  # doctest: +SKIP
     """
     keys = [name for name in ("task", "likelihood", "by", "level") if name in fits]
@@ -71,10 +69,7 @@ def compare(fits: pd.DataFrame) -> pd.DataFrame:
             evidence = factor * scores(group, column)
             table = exceedance(evidence)
             won = evidence.eq(evidence.max(axis=1), axis=0)
-            doubt = scores(group, "doubt") if "doubt" in group else 0
-            doubtful = (evidence + doubt).mask(won).max(axis=1) > evidence.max(axis=1)
             table.insert(0, "wins", (won & (won.cumsum(axis=1) == 1)).sum())
-            table["doubtful_wins"] = won[doubtful].sum()
             tables.append(table.reset_index().assign(**dict(zip(keys, key)), criterion=criterion))
-    last = ["criterion", "model", "wins", "frequency", "exceedance", "protected_exceedance", "doubtful_wins"]
+    last = ["criterion", "model", "wins", "frequency", "exceedance", "protected_exceedance"]
     return pd.concat(tables, ignore_index=True)[keys + last] if tables else pd.DataFrame(columns=keys + last)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..fits_table import best_fits, parameters
 from ..inference.comparison import DECISIVE, compare
+from ..inference.search import ESTIMATE_DIGITS
 from ..output.blocks import Block, Finding, Heading, Table, Text, number, p_value
 from ..output.charts import Bars, Chart, Panel
 from ..study import Study
@@ -37,8 +38,6 @@ def _verdict(level: pd.DataFrame) -> Finding:
         sentence = f"the most probable model is {' and '.join(best)}."
     if not decided:
         sentence += " By BIC that is not decisive."
-    if doubtful := bic["doubtful_wins"].sum():
-        sentence += f" {doubtful} of the BIC wins rest on a margin smaller than the optimiser's own uncertainty."
     answer = top["model"] if decided else "undecided"
     if where:
         return Finding(f"model where {where}", answer, f"Where {where}, {sentence}")
@@ -78,9 +77,8 @@ def comparison(study: Study) -> Iterator[Block]:
         yield Text(f"Only {table['model'].iloc[0]} was fitted, so there is nothing to compare.")
     lonely = ((fits["starts_at_best"] < 2) & (fits["starts"] > 1)).sum()
     yield Text(
-        f"In {lonely} of {len(fits)} fits, fewer than two independent starts reached the best value. A doubtful win "
-        "is one that a rival would take if its fit improved by the gap between its best value and its second-best "
-        "start. --effort thorough narrows these gaps."
+        f"In {lonely} of {len(fits)} fits, fewer than two independent starts reached the best value. Even where "
+        "they agree a search can miss it, so try another --seed, or --effort thorough, before relying on a close win."
     )
 
 
@@ -96,7 +94,7 @@ def estimates(study: Study) -> Iterator[Block]:
             "the data, or a likelihood may be wrong; `choicelab recover` tests that.",
         )
     hidden = ["task", "participant_id", "by", "se", "fixed"]
-    yield Table(best.drop(columns=hidden, errors="ignore"))
+    yield Table(best.drop(columns=hidden, errors="ignore"), digits=ESTIMATE_DIGITS)
 
 
 def level_test(wide: pd.DataFrame) -> tuple[str, float]:
