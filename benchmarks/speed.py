@@ -11,11 +11,12 @@ from pathlib import Path
 import baselines
 import numpy as np
 import pandas as pd
-from choicelab.analysis import compare, fit, load, negative_log_likelihood
+from choicelab.analysis import compare, fit, load
 from choicelab.analysis.canoe.trials import CanoeOptions, history_of
 from choicelab.analysis.catalogue import find_task
 from choicelab.analysis.inference.maximum import maximise
 from choicelab.models.canoe import CUED
+from choicelab.models.canoe.catalogue import NOT_IN_THE_PAPER
 from choicelab.models.canoe.optimal import Payoffs, weibull
 from choicelab.models.clicks import OBSERVERS, density
 from choicelab.models.clicks.model import Choices, log_probability, with_lapse
@@ -25,7 +26,8 @@ from lab import COMMAND, write_settings
 from people import settings_of, study
 from scipy.optimize import differential_evolution, minimize
 
-TEN = [model for model in CUED.values() if not model.is_control]
+TEN = [model for model in CUED.values() if model.name not in NOT_IN_THE_PAPER]
+AS_PUBLISHED = {"as_published": True, "keep": False}  # the preparation that the best known fits share
 SCRATCH = tempfile.TemporaryDirectory()
 BEST = pd.read_csv(Path(__file__).parents[1] / "tests/reference/canoe_best_fits.csv", dtype={"participant": str})
 
@@ -46,8 +48,8 @@ def published(task):
     return load(Path(SCRATCH.name) / task)
 
 
-def gaps(fits, preparation="default"):
-    both = fits.merge(BEST[BEST["preparation"] == preparation], on=["participant", "model"], suffixes=("", "_best"))
+def gaps(fits):
+    both = fits.merge(BEST[BEST["preparation"] == "as-published"], on=["participant", "model"], suffixes=("", "_best"))
     return (both["nll"] - both["nll_best"]).clip(lower=0).set_axis(both["model"])
 
 
@@ -60,10 +62,10 @@ def papers_budget(loss, bounds, **options):
 def canoe():
     """The ten models are each fitted to another participant, and that sample stands for the study."""
     trials, rows = published("a"), []
-    fit(trials.query("participant == '1'"), TEN, keep=False, effort="quick")
+    fit(trials.query("participant == '1'"), TEN, effort="quick", **AS_PUBLISHED)
     for number, model in enumerate(TEN):
         name, bounds = str(2 * number + 1), [(p.low, p.high) for p in model.parameters]
-        history = history_of(trials.query("participant == @name"), CanoeOptions())
+        history = history_of(trials.query("participant == @name"), CanoeOptions(as_published=True))
         plain, ours = baselines.plain_likelihood(model, history), model.likelihood(history).loss
         middle = np.array([np.mean(p.usual) for p in model.parameters])
         assert abs(plain(middle) - ours(middle[:, None].copy()).sum()) < 1e-5
@@ -85,7 +87,7 @@ def canoe():
                     "wall": wall,
                 }
             )
-    fits, cpu, one = timed(lambda: fit(trials, TEN, keep=False, jobs=1))
+    fits, cpu, one = timed(lambda: fit(trials, TEN, jobs=1, **AS_PUBLISHED))
     yield (
         "Ten models on the 26 people of A, one core",
         f"{cpu:.0f} s CPU, {one:.0f} s wall; gap {gaps(fits).mean():.2f}",
@@ -102,54 +104,29 @@ def canoe():
 def cores():
     trials = published("a")
     for jobs in (1, 2):
-        fit(trials.query("participant < '15'"), TEN, keep=False, effort="quick", jobs=jobs)
-    one, two = (timed(lambda: fit(trials, TEN, keep=False, jobs=jobs))[2] for jobs in (1, 2))
+        fit(trials.query("participant < '15'"), TEN, effort="quick", jobs=jobs, **AS_PUBLISHED)
+    one, two = (timed(lambda: fit(trials, TEN, jobs=jobs, **AS_PUBLISHED))[2] for jobs in (1, 2))
     yield "Two cores against one, workers already started", f"{two:.0f} s against {one:.0f} s, {one / two:.2f} times"
 
 
 def optimum():
     for task in "ab":
         odd = published(task).loc[lambda t: t["participant"].astype(int) % 2 == 1]
-        for preparation in ("default", "as-published"):
-            names = list(BEST.query("experiment == @task")["model"].unique())
-            gap = gaps(fit(odd, names, keep=False, as_published=preparation != "default"), preparation)
-            static = gap[gap.index.isin(["constant", "weibull", "single-weibull"])]
-            yield (
-                f"Gap in {task.upper()}, {preparation} preparation",
-                f"mean {gap.mean():.2f}; models that do not learn: worst {static.max():.2f}",
-            )
+        gap = gaps(fit(odd, list(BEST.query("experiment == @task")["model"].unique()), **AS_PUBLISHED))
+        static = gap[gap.index.isin(["constant", "weibull", "single-weibull"])]
+        yield f"Gap in {task.upper()}", f"mean {gap.mean():.2f}; models that do not learn: worst {static.max():.2f}"
 
 
 def seeds():
-    table = pd.concat(compare(fit(published("a"), TEN, keep=False, seed=seed)).assign(seed=seed) for seed in range(5))
+    table = pd.concat(
+        compare(fit(published("a"), TEN, seed=seed, **AS_PUBLISHED)).assign(seed=seed) for seed in range(5)
+    )
     for criterion, own in table.groupby("criterion"):
         wide = own.pivot(index="seed", columns="model", values="exceedance")
         yield (
             f"Winner by {criterion.upper()} on five seeds",
             ", ".join(f"{m} {p:.2f}" for m, p in zip(wide.idxmax(axis=1), wide.max(axis=1))),
         )
-
-
-def passage():
-    trials, truth = study("a", TEN, 3, 9)
-    people = list(truth["participant"].unique()[-26:])
-    trials = trials[trials["participant"].isin(people)]
-    position, (fits, _, wall) = (
-        timed(lambda: fit(trials, TEN, keep=False, likelihood=name)) for name in ("position", "first-passage")
-    )
-    worse = 0
-    for (person, model), own in truth.query("participant in @people and parameter != 'wander'").groupby(
-        ["participant", "model"]
-    ):
-        true = negative_log_likelihood(
-            trials.query("participant == @person"), model, dict(zip(own["parameter"], own["true"]))
-        )
-        worse += fits.query("participant == @person and model == @model")["nll"].item() > true
-    yield (
-        "Ten models by first passage, 26 simulated people",
-        f"{wall:.0f} s wall, {wall / position[2]:.1f} times their position fits; {worse} fits worse than the "
-        "true parameters",
-    )
 
 
 def clicks():
@@ -214,7 +191,7 @@ def bads():
     for model in (TEN[1], TEN[3], TEN[8]):
         low, high = (np.array([getattr(p, end) for p in model.parameters], float) for end in ("low", "high"))
         plain, options = (
-            baselines.plain_likelihood(model, history_of(trials, CanoeOptions())),
+            baselines.plain_likelihood(model, history_of(trials, CanoeOptions(as_published=True))),
             {"display": "off", "random_seed": 0, "max_fun_evals": 600},
         )
         result, cpu, _ = timed(
@@ -222,7 +199,7 @@ def bads():
                 plain, (low + high) / 2, low, high, low + (high - low) / 10, high - (high - low) / 10, options=options
             ).optimize
         )
-        ours, fast, _ = timed(lambda: fit(trials, [model], keep=False, jobs=1))
+        ours, fast, _ = timed(lambda: fit(trials, [model], jobs=1, **AS_PUBLISHED))
         yield (
             f"PyBADS, 600 evaluations, `{model.name}`",
             f"{cpu:.0f} s CPU against our {fast:.2f} s, and {result['fval'] - ours['nll'].item():.1f} nats worse",
@@ -281,13 +258,13 @@ def commands():
             f"`simulate` {made:.1f} s; `load` {read:.2f} s; `fit` by position {fitted:.1f} s, {memory:.0f} MB in "
             "the largest process",
         )
-    for likelihood, source in (("position", "real/sub-1_ses-1_task-a_beh.csv"), ("first-passage", "0")):
+    for kind, source in (("published", "real/sub-1_ses-1_task-a_beh.csv"), ("simulated", "0")):
         seconds = _run(*COMMAND, "fit", source, "--out", "out")[0]
         yield (
-            f"Default `fit` of one person ({likelihood})",
+            f"Default `fit` of one {kind} person",
             f"{seconds:.1f} s, {seconds / bare:.1f} times the bare import",
         )
     yield "Default `analyze` of one simulated person", f"{_run(*COMMAND, 'analyze', '0', '--out', 'out')[0]:.0f} s"
 
 
-SECTIONS = {f.__name__: f for f in (canoe, cores, optimum, seeds, passage, clicks, optimal, bads, commands)}
+SECTIONS = {f.__name__: f for f in (canoe, cores, optimum, seeds, clicks, optimal, bads, commands)}
