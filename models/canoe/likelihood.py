@@ -170,7 +170,7 @@ class CanoeLikelihood(Likelihood):
             )
             for state, name in enumerate(CONDITIONS)
         ]
-        return np.array(levels)[:, None] - self.falls(values, times)
+        return np.maximum(np.array(levels)[:, None] - self.falls(values, times), 0)
 
     def _read_quantities(self, values: Mapping[str, float], shown_s: np.ndarray) -> dict[Quantity, np.ndarray]:
         ((candidate, table),) = self.batches(self.candidates(values))
