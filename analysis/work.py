@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -85,6 +86,8 @@ def run_jobs(
     """
     import joblib
 
+    # Compiling grows a worker enough for joblib to suspect a leak and replace it. No job is lost by that.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     folder = Path(os.environ.get("CHOICELAB_CACHE") or platformdirs.user_cache_path("choicelab")) / "results"
     files = [folder / f"{digest(key, _code())}.json" for key in keys]
     results: dict[int, Result] = {}
