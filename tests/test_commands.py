@@ -103,3 +103,12 @@ def test_probe_trials_keep_the_usual_kappa_and_add_evidence(command, tmp_path):
     assert probe.rate_high / probe.rate_low == pytest.approx(usual.rate_high / usual.rate_low, rel=0.01)
     with_probes, without = map(float, re.search(r"([\d.]+) nats .* against ([\d.]+) without", printed).groups())
     assert with_probes > 1.5 * without
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"), [("", "no fits of constant"), ("a,1,constant,heigth_easy,90\n", "no parameter 'heigth_easy'")]
+)
+def test_recovery_refuses_estimates_that_it_cannot_use(command, tmp_path, rows, message):
+    (tmp_path / "parameters.csv").write_text("task,participant,model,parameter,estimate\n" + rows)
+    options = ["--models", "constant", "--from", tmp_path, "--out", tmp_path / "out"]
+    assert message in command("recover", "a", *options, fails=True)

@@ -23,7 +23,7 @@ def study_estimates(folder: Path, task: Task) -> dict[str, list[Values]]:
     table = read_table(folder / "parameters.csv", names)
     if table is None or set(names) - set(table.names):
         raise ChoicelabError(f"{folder} should hold the parameters.csv that `choicelab fit` writes.")
-    rows = pd.DataFrame({name: table.column(name) for name in names})
+    rows = pd.DataFrame({name: table.column(name) for name in names}, dtype=str)
     rows["level"] = table.column("level") if "level" in table.names else ""
     rows["estimate"] = pd.to_numeric(rows["estimate"].str.replace(",", "."), errors="coerce")
     if rows["estimate"].isna().any():
@@ -56,6 +56,9 @@ def simulate_study(
         own = values_for(model.simulated + model.optional, given or {})
         if fitted is not None and model.name not in fitted:
             raise ChoicelabError(f"The study has no fits of {model.name} in task {task.name}. Check --models.")
+        estimated = {name for values in (fitted or {}).get(model.name, []) for name in values}
+        if unknown := unknown_names(model.simulated + model.optional, sorted(estimated)):
+            raise ChoicelabError(f"{model.name} has no parameter {unknown[0]!r}, which parameters.csv gives it.")
         for number in range(count):
             name, own_seed = f"{len(sessions) + 1:04}", seed_for(seed, model.name, number)
             if fitted is None:
