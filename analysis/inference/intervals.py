@@ -70,14 +70,23 @@ def profiled(likelihood: Likelihood) -> bool:
     return likelihood.surface not in (Surface.SMOOTH, Surface.LAYERED)
 
 
-def intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, Interval]:
-    """For each parameter that is searched."""
-    if likelihood.surface is Surface.LAYERED:
-        # Shares at 0 all have the same score on every trial, which would leave the information singular.
-        fixed = {p.name: best[p.name] for p in likelihood.parameters if p.at_bound(best[p.name])} | dict(fixed)
+def _intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, Interval]:
     objective = Objective(likelihood, fixed)
     if not objective.parameters:
         return {}
     method = _profile if profiled(likelihood) else _quadratic
     found = method(objective, objective.columns(best)[:, 0])
     return {p.name: interval for p, interval in zip(objective.parameters, found)}
+
+
+def intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, Interval]:
+    """For each parameter that is searched."""
+    if likelihood.surface is not Surface.LAYERED:
+        return _intervals(likelihood, best, fixed)
+    # Shares at 0 all have the same score on every trial, which leaves the information singular. So they go one by one.
+    bounded = {p.name: best[p.name] for p in likelihood.parameters if p.name not in fixed and p.at_bound(best[p.name])}
+    found = _intervals(likelihood, best, bounded | dict(fixed))
+    for name in bounded:
+        others = {other: value for other, value in bounded.items() if other != name}
+        found[name] = _intervals(likelihood, best, others | dict(fixed))[name]
+    return found
