@@ -78,6 +78,10 @@ def terms_of(model: "CanoeModel") -> tuple[Parameter, ...]:
     return RESPONSE + tuple(p for p in optional if p.name not in taken)
 
 
+def neutral_terms(model: "CanoeModel") -> dict[str, float]:
+    return {p.name: NEUTRAL[p.name] for p in terms_of(model) if p.name in NEUTRAL}
+
+
 def process_of(values: Mapping[str, float]) -> tuple[Process, Slips]:
     """From the values of a model's terms and of its detection."""
     known = Process._field_defaults | NEUTRAL | dict(values)
@@ -111,7 +115,7 @@ class FirstPassage(CanoeLikelihood):
         assert history.paths is not None
         self.paths, self.geometry, terms = history.paths, geometry_of(history.paths), terms_of(model)
         self.parameters = model.parameters + terms
-        self.implied = {p.name: NEUTRAL[p.name] for p in terms if p.name in NEUTRAL}
+        self.implied = neutral_terms(model)
         # A trial that is neither answered nor censored was mistimed, and only teaches.
         self.counted = self.trials["answered"] + self.trials["censored"] > 0
         shaping = {p.name for p in model.shape.parameters} | ({"height"} if model.shape.parameters else set())

@@ -14,7 +14,7 @@ from ..model import Model
 from ..parameter import Parameter, Values, by_condition, values_for
 from .declaration import CONDITIONS, HEIGHT, SIGMA, SIGMA_SLOPE, Rule, Shape
 from .detection import DETECTION
-from .first_passage import NEUTRAL, FirstPassage, terms_of
+from .first_passage import FirstPassage, neutral_terms, terms_of
 from .history import History
 from .likelihood import CanoeLikelihood
 from .participant import WANDER, CanoeParticipant
@@ -71,13 +71,12 @@ class CanoeModel(Model[History, CanoeSettings]):
 
     @property
     def assumed(self) -> Values:
-        neutral = {p.name: NEUTRAL[p.name] for p in terms_of(self) if p.name in NEUTRAL}
-        return neutral | {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
+        return neutral_terms(self) | {"nondecision": NONDECISION_S, "nondecision_spread": 0.25, "lapse": 0.0}
 
     def draw_values(self, rng: np.random.Generator, given: Mapping[str, float]) -> Values:
         """Someone whose threshold is given in full has no habits but those given."""
         if len(values_for(self.parameters, given)) == len(self.parameters):
-            given = {p.name: NEUTRAL[p.name] for p in terms_of(self) if p.name in NEUTRAL} | dict(given)
+            given = neutral_terms(self) | dict(given)
         return super().draw_values(rng, given)
 
     def likelihood(self, data: History, named: Collection[str] = ()) -> CanoeLikelihood:
