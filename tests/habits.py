@@ -27,6 +27,7 @@ class Habit:
     absences_per_s: float = 0  # each lasts one to three seconds
     memory_s: float = 0  # the position is judged by its mean over this long
     wander_px: float = 0  # a trial
+    stickiness_px: float = 0  # a lean towards the side chosen last
 
 
 HABITS = {
@@ -36,11 +37,12 @@ HABITS = {
     "lopsided": Habit(lean_px=20),
     "momentum": Habit(ahead_px=25),
     "mixed": Habit(restless=0.3, looks_per_s=6, lean_px=8, ahead_px=10, multiplicative=True, delay_tail_s=0.1),
-    # These had no part in choosing the model.
     "absent": Habit(absences_per_s=0.04),
+    # These had no part in choosing the model.
     "averaging": Habit(memory_s=0.4),
     "wandering": Habit(wander_px=3),
     "sluggish": Habit(delay_s=0.5),
+    "sticky": Habit(stickiness_px=15),
 }
 
 
@@ -103,7 +105,9 @@ def session(task, strategy, habit, seed, **settings):
     protocol = task.start(task.parse_settings(settings | {"practice_trials": 0}), identity)
     rng = np.random.default_rng([seed, 99])
     while plan := protocol.next_trial():
-        protocol.score(plan, respond(plan.stimulus, person, quirks, rng))
+        row = protocol.score(plan, respond(plan.stimulus, person, quirks, rng))
+        if quirks.stickiness_px:
+            quirks = replace(quirks, lean_px=quirks.stickiness_px * (1 if row.choice == "right" else -1))
         moved = quirks.wander_px * rng.normal()
         person = replace(person, easy=np.clip(person.easy + moved, 40, 250), hard=np.clip(person.hard + moved, 40, 250))
     return frame_of_rows(protocol.rows)
