@@ -92,6 +92,10 @@ class Likelihood(ABC):
         """The estimate to report, given the maximum. They differ only under a loss other than the likelihood."""
         return best
 
+    def hedged(self, values: Mapping[str, float]) -> Values:
+        """The values by which to predict new trials: an event that never happened is still possible."""
+        return dict(values)
+
     @property
     def n_trials(self) -> int:
         return int(self.counted.sum())

@@ -15,7 +15,7 @@ from choicelab.stimuli.canoe import CanoeSettings, steps_of
 from scipy import stats
 from scipy.special import expit
 
-HABITS = {"look": 0.4, "jitter": 15, "side_bias": 12, "momentum": 20, "lapse": 0.05}
+HABITS = {"look": 0.4, "jitter": 15, "side_bias": 12, "momentum": 20, "absence": 0.2, "lapse": 0.05}
 GUESSING = {"guess_height": 70, "guess_holding": 0.4, "guess_time": 0.3, "anticipation": 0.05}
 CELLS = np.arange(151) / 10  # the onset, and the end of each cell
 U = np.arange(-300, 700, 2.0)
@@ -47,9 +47,15 @@ def keyed(decided, row, v):
 def decisions(distance, fall, v, first=0):
     """Cell × u, for someone who starts to look in the `first` cell; and who never decides."""
     hazard = v["look"] * expit(((distance + fall)[:, None] - U) / v["jitter"])
-    hazard[:first] = 0
-    left = np.cumprod(1 - hazard, axis=0)
-    return hazard * np.vstack([np.ones_like(U), left[:-1]]), left[-1]
+    back = 0.1 / 1.5
+    leave = back * v["absence"] / (1 - v["absence"])
+    away = v["absence"] * ("detection_height" not in v)  # someone who has just detected is present
+    present, decided = 1 - away, np.zeros_like(hazard)
+    for cell in range(first, len(CELLS)):
+        present, away = present * (1 - leave) + away * back, present * leave + away * (1 - back)
+        decided[cell] = present * hazard[cell]
+        present = present - decided[cell]
+    return decided, present + away
 
 
 def attending(row, distance, fall, v, first=0):

@@ -13,8 +13,6 @@ from .layered import LayeredSearch
 from .objective import Objective
 from .search import BUDGETS, SAME_OPTIMUM_NATS, Search
 
-_EDGE = 0.005
-
 
 @dataclass(frozen=True)
 class Fit:
@@ -63,9 +61,5 @@ def maximise(
 
 def held_out_nll(likelihood: Likelihood, values: Mapping[str, float], held_out: np.ndarray) -> float:
     """−log P(the `held_out` trials | the earlier ones), at values that were fitted without them."""
-    values = likelihood.start_from(values) | dict(values)
-    for p in likelihood.parameters:
-        # A share of exactly 0 would make one later event impossible.
-        if p.usual == (0, 0):
-            values[p.name] = min(max(values[p.name], _EDGE), 1 - _EDGE)
+    values = likelihood.hedged(likelihood.start_from(values) | dict(values))
     return -float(likelihood.by_trial(values)[held_out & likelihood.counted].sum())

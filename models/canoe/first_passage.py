@@ -14,7 +14,7 @@ import numpy as np
 
 from ..engine import Record, chunks, clip, log
 from ..likelihood import Surface
-from ..parameter import Parameter, by_condition
+from ..parameter import Parameter, Values, by_condition
 from .declaration import CONDITIONS
 from .detection import DETECTION
 from .history import History, Paths
@@ -38,6 +38,7 @@ HABITS = (
     Parameter("jitter", FINEST_JITTER_PX, 80, (6, 20), fine=10, neutral=0),
     Parameter("side_bias", -60, 60, (-10, 10), neutral=0),
     Parameter("momentum", -20, 60, (0, 25), neutral=0),
+    Parameter("absence", 0, 0.5, (0.01, 0.08), fine=0.03, neutral=0),
 )
 # Only a cue can tell someone beforehand that a trial is not worth waiting for.
 GUESSING = (
@@ -46,6 +47,7 @@ GUESSING = (
     Parameter("guess_time", 0.05, 1, (0.2, 0.35), fine=0.1, neutral=0.25),
 )
 NEUTRAL = {p.name: p.neutral for p in HABITS + GUESSING if p.neutral is not None}
+_RAREST = 0.005
 _TABLES_KEPT = 48  # enough for every nudge of one step of a search
 
 
@@ -104,8 +106,8 @@ class FirstPassage(CanoeLikelihood):
     name = "first-passage"
     method = (
         "maximising the first-passage likelihood of each response time given the path shown, or summed over the "
-        "possible paths where none was recorded, with intermittent and noisy looks, a side bias, momentum, a "
-        "log-normal non-decision time, guesses and lapses, and with timeouts and flags censored"
+        "possible paths where none was recorded, with intermittent and noisy looks, absences, a side bias, "
+        "momentum, a log-normal non-decision time, guesses and lapses, and with timeouts and flags censored"
     )
     surface = Surface.LAYERED
     reading = BY_RESPONSE_TIME
@@ -168,6 +170,10 @@ class FirstPassage(CanoeLikelihood):
             table = self._table(*costly[:, first].tolist())
             for chunk in chunks(candidates[:, first:last]):
                 yield chunk, table
+
+    def hedged(self, values: Mapping[str, float]) -> Values:
+        shares = [p.name for p in RESPONSE if p.family == "anticipation"]
+        return dict(values) | {name: min(max(values[name], _RAREST), 1 - _RAREST) for name in shares}
 
     def shown_s(self) -> np.ndarray:
         """Nobody answers before detecting, so the answer cannot cut a detection off."""

@@ -13,7 +13,7 @@ from ..space import Space
 from .declaration import CONDITIONS
 from .detection import taken_for_hard
 from .history import History
-from .thresholds import STEP, Reading, walk_of
+from .thresholds import STEP, Reading, falls_of, walk_of
 
 if TYPE_CHECKING:
     from .model import CanoeModel
@@ -154,11 +154,7 @@ class CanoeLikelihood(Likelihood):
         return super().start_from(flat)
 
     def falls(self, values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
-        """Condition × time: how far the threshold has fallen. Its depth is that at the starting height."""
-        falls = np.empty((2, len(times), LANES))
-        candidate = np.array([[values[p.name]] for p in self.parameters], dtype=float)
-        self.walk(candidate, self.trials[:0], self.states, self.steps, times=times, curve=falls)
-        return np.ascontiguousarray(falls[:, :, 0])
+        return falls_of(self.walk, np.array([[values[p.name]] for p in self.parameters], dtype=float), times)
 
     def curves(self, values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
         """Condition × time: the threshold at its mean level."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...stimuli.canoe import CanoeSettings, CanoeTrial, steps_of
 from ...stimuli.trial import FIRST_FRAME_S, Response, side_name
-from ..engine import LANES, kernel
+from ..engine import kernel
 from ..parameter import Parameter
 from .detection import taken_for_hard
 from .first_passage import BY_RESPONSE_TIME, geometry_of, process_names, process_of, waited_on
@@ -19,6 +19,7 @@ from .process import (
     Geometry,
     Process,
     Slips,
+    comings_and_goings,
     detections,
     distance,
     guessing,
@@ -28,7 +29,7 @@ from .process import (
     thresholds,
     with_slips,
 )
-from .thresholds import STEP, walk_of
+from .thresholds import STEP, falls_of, walk_of
 
 if TYPE_CHECKING:
     from .model import CanoeModel
@@ -44,11 +45,13 @@ def _watch(
 ) -> tuple[int, float]:
     """The cell of the decision and where the canoe then seemed to be; −1 for a guess, and −2 for no decision.
 
-    `u` holds one threshold, or those for a trial taken for easy and for hard. `chances` are uniform, two a cell.
+    `u` holds one threshold, or those for a trial taken for easy and for hard. `chances` are uniform, three a cell.
     """
     if chances[-1, 0] < guessing(u[0], slips):
         return -1, 0.0
     state, position = 0 if len(u) == 1 else -1, 0
+    back, leave = comings_and_goings(g.cell_s, p)
+    absent = state == 0 and chances[-1, 1] < p.absence
     for cell in range(len(fall)):
         heading = steps[(cell - 1) // g.cells] if cell else 0
         position += heading
@@ -57,7 +60,10 @@ def _watch(
         if state < 0:
             easy, hard = detections(away, cell * g.cell_s, g.cell_s, p)
             state = 0 if chances[cell, 0] < easy else 1 if chances[cell, 0] < easy + hard else -1
-        if state >= 0 and chances[cell, 1] < p.look * logistic(away + fall[cell] - u[state], p.jitter):
+        if state < 0:
+            continue
+        absent = chances[cell, 2] < (1 - back if absent else leave)
+        if not absent and chances[cell, 1] < p.look * logistic(away + fall[cell] - u[state], p.jitter):
             return cell, x
     return -2, 0.0
 
@@ -82,10 +88,8 @@ class CanoeParticipant:
         self.states, self.table = np.zeros(64, np.int64), np.zeros((64, 2 if model.detects else 1, 2, len(self.u)))
         self.played, self.walked_to, self.memory = 0, 0, self.walk.new_memory()
         self.wandered = [0.0, 0.0]  # added to each state's threshold
-        self.geometry, times = geometry_of(Paths.of(settings)), Paths.of(settings).times
-        falls = np.empty((2, len(times), LANES))
-        self.walk(self.candidate, self.trials[:0], self.states, self.steps, times=times, curve=falls)
-        self.falls = falls[:, :, 0].copy()
+        self.geometry = geometry_of(Paths.of(settings))
+        self.falls = falls_of(self.walk, self.candidate, Paths.of(settings).times)
 
     def _thresholds(self, path: Paths, hard: int) -> list[tuple[float, float]]:
         """ψ and σ for the next trial: its condition's, or under detection those of both states."""
@@ -119,7 +123,7 @@ class CanoeParticipant:
         wandered = self.wandered if self.model.detects else [self.wandered[hard]]
         u = np.array([rng.normal(level + moved, sigma) for (level, sigma), moved in zip(learned, wandered)])
         fall = self.falls[int(hard)]
-        cell, seen = _watch(steps, u, fall, rng.random((len(fall) + 1, 2)), self.geometry, self.process, slips)
+        cell, seen = _watch(steps, u, fall, rng.random((len(fall) + 1, 3)), self.geometry, self.process, slips)
         if cell == -1:
             return 0.0 if rng.random() < slips.guess_holding else rng.exponential(slips.guess_time), 0.0
         if rng.random() < slips.lapse:

@@ -1,6 +1,6 @@
 """The decision process: the likelihood L(u) of each trial's response time, for each threshold u that it may have had.
 
-At onset, and then in each cell of 0.1 s, someone who is still undecided decides with probability
+At onset, and then in each cell of 0.1 s, someone who is undecided and not absent decides with probability
 
     look · logistic((|x + side_bias + momentum·heading| − momentum − m(t; u))/jitter),    m(t; u) = u − fall(t).
 
@@ -22,6 +22,7 @@ LAPSE_DEADLINES = 2
 LOWEST_PX, SPAN_PX = -108.0, 576.0
 FINEST_JITTER_PX = 3.0  # below this, the usual bins are too wide
 _BINS = 64
+_MEAN_ABSENCE_S = 1.5
 _GUESS_SOFTNESS_PX = 10.0
 _WINDOW_SIGMAS = 6.0
 _MIDDLE_PX = LOWEST_PX + SPAN_PX / 2
@@ -34,6 +35,7 @@ class Process(NamedTuple):
     jitter: float
     side_bias: float
     momentum: float
+    absence: float
     nondecision: float
     nondecision_spread: float
     detection_height: float = 0.0
@@ -82,6 +84,13 @@ def perceived(x: float, heading: int, p: Process) -> float:
 def distance(seen: float, heading: int, p: Process) -> float:
     """Momentum is taken off again, or it could stand in for the height. It only makes a returning canoe seem near."""
     return abs(seen) - p.momentum * abs(heading)
+
+
+@inline
+def comings_and_goings(cell_s: float, p: Process) -> tuple[float, float]:
+    """The chances of coming back in a cell, and of going away, that keep someone away for the share `absence`."""
+    back = cell_s / _MEAN_ABSENCE_S
+    return back, back * p.absence / (1 - p.absence)
 
 
 @inline
@@ -168,19 +177,24 @@ def response_times(
             _key_weights(weights[k], trials[k]["rt"], trials[k]["censored"] > 0, g.cell_s, first_cell[k], p)
             weighed[k] = True
 
-    # After each node's step: who has not decided, and under detection who has not yet detected.
-    undecided, undetected = np.empty((len(nodes), states, bins)), np.zeros(len(nodes))
+    # After each node's step: who has not decided, which of those are absent, and who has not yet detected.
+    undecided, absent = np.empty((len(nodes), states, bins)), np.empty((len(nodes), states, bins))
+    undetected = np.zeros(len(nodes))
+    back, leave = comings_and_goings(g.cell_s, p)
     hazard, decided = np.empty(bins), np.empty((g.cells, states, bins))
     for n in range(len(nodes)):
         node, cells = nodes[n], 1 if n == ONSET else g.cells
         for s in range(states):
             if n == ONSET:
                 undecided[n, s], undetected[n] = 1.0 if states == 1 else 0.0, states - 1
+                absent[n, s] = p.absence if states == 1 else 0.0
             else:
                 other, both = max(node.other_parent, 0), 1.0 if node.other_parent >= 0 else 0.0
                 undetected[n] = undetected[node.parent] + both * undetected[other]
                 for j in range(bins):
                     undecided[n, s, j] = undecided[node.parent, s, j] + both * undecided[other, s, j]
+                for j in range(bins):
+                    absent[n, s, j] = absent[node.parent, s, j] + both * absent[other, s, j]
         first = max(node.step * g.cells + 1, 0)
         for i in range(cells):
             x = perceived((node.start + node.heading * (i + 1) / cells) * g.step_px, node.heading, p)
@@ -191,8 +205,9 @@ def response_times(
                 arriving = undetected[n] * (hard if s else easy)
                 for j in range(bins):
                     waiting = undecided[n, s, j] + arriving
-                    decided[i, s, j] = waiting * hazard[j]
-                    undecided[n, s, j] = waiting - waiting * hazard[j]
+                    gone = absent[n, s, j] * (1 - back - leave) + waiting * leave
+                    deciding = (waiting - gone) * hazard[j]
+                    decided[i, s, j], undecided[n, s, j], absent[n, s, j] = deciding, waiting - deciding, gone
             undetected[n] *= max(1 - easy - hard, 0.0) if hard < 1 - easy else 0.0
 
         for v in range(node.first, node.last):

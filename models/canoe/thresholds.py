@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine import Learner, Observe, Record, Walk, clip, inline, lane_type
+from ..engine import LANES, Learner, Observe, Record, Walk, clip, inline, lane_type
 from ..parameter import Parameter
 from .declaration import CONDITIONS
+from .history import TRIAL
 
 if TYPE_CHECKING:
     from .model import CanoeModel
@@ -93,3 +94,10 @@ def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
     ]
     # A lab's model may call code anywhere, so only ours are safe to keep compiled on disk.
     return Walk(learner, rows, keep=model.built_in)
+
+
+def falls_of(walk: Walk, candidate: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Condition × time: how far one candidate's threshold has fallen. Its depth is that at the starting height."""
+    falls = np.empty((2, len(times), LANES))
+    walk(candidate, np.zeros(0, TRIAL), np.zeros(0, np.int64), np.zeros(1, STEP), times=times, curve=falls)
+    return np.ascontiguousarray(falls[:, :, 0])
