@@ -84,7 +84,7 @@ def fit_request(request: Request) -> list[Fitted]:
             remember_model(request.task, model)
             problem = Problem(model, unit.data, request.fixed)
             likelihood = problem.likelihood()
-            free = sum(p.name not in request.fixed for p in likelihood.parameters)
+            free = sum(p.name not in {**likelihood.idle, **request.fixed} for p in likelihood.parameters)
             fitted.append(Fitted(unit, problem, found[model.name], likelihood.n_trials, free, scores.get(model.name)))
     return fitted
 
@@ -126,9 +126,14 @@ def _row(request: Request, fitted: Fitted) -> dict[str, object]:
     if fitted.held_out_nll is not None:
         row |= {"held_out_nll": fitted.held_out_nll}
     row |= {"starts": len(found.by_start), "starts_at_best": found.starts_at_best, "doubt": found.doubt}
-    at_bound = {p.name: p.at_bound(found.values[p.name]) for p in likelihood.parameters if p.name not in request.fixed}
+    shown = [p for p in likelihood.parameters if p.name not in likelihood.idle or p.name in request.fixed]
+    at_bound = {p.name: p.at_bound(found.values[p.name]) for p in shown if p.name not in request.fixed}
     row |= {"options": request.own.model_dump_json(exclude_defaults=True)}
-    return row | {"estimates": found.values, "at_bound": at_bound, "intervals": found.intervals}
+    return row | {
+        "estimates": {p.name: found.values[p.name] for p in shown},
+        "at_bound": at_bound,
+        "intervals": found.intervals,
+    }
 
 
 def table_of(fitted: Mapping[Request, Sequence[Fitted]]) -> pd.DataFrame:
@@ -187,7 +192,7 @@ def negative_log_likelihood(
         raise ChoicelabError("Give the trials of exactly one participant in one task.")
     declared, options = task.find_model(model), own_options([task], own)[task].for_values(values).settled(trials)
     likelihood = declared.likelihood(task.data(trials, options), values)
-    values = {**likelihood.implied, **values}
+    values = {**likelihood.idle, **likelihood.implied, **values}
     wanted = [p.name for p in likelihood.parameters]
     if differing := sorted(set(wanted) ^ set(values)):
         raise ChoicelabError(f"{declared.name} takes {', '.join(wanted)}. Check {', '.join(differing)}.")

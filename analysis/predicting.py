@@ -67,10 +67,11 @@ def _predictor(task: Task, unit: Unit, fit: dict, named: list[Model]) -> Predict
     for model in models:
         problem = Problem(model, unit.data, fit["estimates"])
         likelihood = problem.likelihood()
-        if {p.name for p in likelihood.parameters} == set(fit["estimates"]):
-            fitted = likelihood.by_trial(fit["estimates"])[likelihood.counted][: fit["n_trials"]]
+        values = {**likelihood.idle, **fit["estimates"]}
+        if {p.name for p in likelihood.parameters} == set(values):
+            fitted = likelihood.by_trial(values)[likelihood.counted][: fit["n_trials"]]
             if abs(fitted.sum() + fit["nll"]) < _SAME_NATS:
-                return Predictor(unit, problem, fit["estimates"])
+                return Predictor(unit, problem, values)
     raise ChoicelabError(
         f"These trials and this {fit['model']} do not give participant {unit.label}'s fit: one of them has changed. "
         "Give all the trials that were fitted, with any later ones, and filter the predictions afterwards."

@@ -48,6 +48,7 @@ class Likelihood(ABC):
     costly: tuple[str, ...] = ()  # on a LAYERED surface
     stable = True  # whether a fit must survive the rounding of its estimates
     implied: Mapping[str, float] = {}  # the values of parameters that a user may leave out
+    idle: Mapping[str, float] = {}  # those that none of these trials can show, with values to hold them at
     parts = 1  # of `loss`
     binary = False  # whether a trial has just two outcomes, which makes the expected information known
 

@@ -84,6 +84,12 @@ def by_condition(declared: Iterable[Parameter], conditions: Sequence[str]) -> tu
     return tuple(written)
 
 
+def of_conditions(parameters: Iterable[Parameter], conditions: Iterable[str]) -> Values:
+    """Those that `by_condition` wrote out for these conditions, each with a usual value."""
+    endings = list(conditions)
+    return {p.name: p.middle for p in parameters if any(p.name == f"{p.family}_{ending}" for ending in endings)}
+
+
 def values_for(parameters: Sequence[Parameter], given: Mapping[str, float]) -> Values:
     """Those of the given values that belong to these parameters. A declared name stands for every condition's."""
     values = {}

@@ -11,7 +11,7 @@ from ..stimuli.settings import Settings
 from ..stimuli.trial import Response
 from .likelihood import Likelihood, Quantity, Surface
 from .model import Model
-from .parameter import Parameter, Values, by_condition
+from .parameter import Parameter, Values, by_condition, of_conditions
 
 Shown = TypeVar("Shown")
 Earlier = list[Mapping[str, object]]
@@ -66,6 +66,9 @@ class PlainLikelihood(Likelihood):
     def __init__(self, model: PlainModel, data: PlainTrials) -> None:
         self.model, self.columns, self.counted = model, data.columns, data.counted
         self.parameters, self.surface = model.parameters, model.surface
+        # Where the model's conditions are the task's, those that never occur have nothing to show.
+        if (played := set(data.columns["condition"]) if model.conditions else set()) <= set(model.conditions):
+            self.idle = of_conditions(model.parameters, set(model.conditions) - played)
 
     def _one_a_trial(self, what: str, result: np.ndarray) -> np.ndarray:
         if np.shape(result) != self.counted.shape:

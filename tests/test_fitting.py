@@ -7,7 +7,18 @@ import numpy as np
 import pandas as pd
 import people
 import pytest
-from choicelab.analysis import analyze, compare, exceedance, fit, load, negative_log_likelihood, regress, solving
+from choicelab.analysis import (
+    analyze,
+    compare,
+    exceedance,
+    fit,
+    load,
+    negative_log_likelihood,
+    predict,
+    regress,
+    simulate,
+    solving,
+)
 from choicelab.analysis.planning.recovery import confusion
 from choicelab.analysis.work import cluster
 from choicelab.models.canoe import MODELS
@@ -183,3 +194,13 @@ def test_a_dask_cluster_gives_the_same_results():
         remote = fit(trials, **options)
         assert workers.scheduler.n_tasks >= 4
     pd.testing.assert_frame_equal(remote, fit(trials, **options))
+
+
+@pytest.mark.parametrize("likelihood", ["first-passage", "position"])
+def test_a_condition_that_never_occurs_has_no_estimates_and_costs_nothing(likelihood):
+    trials = simulate("a", "constant", config={"blocks": 10}, seed=1)
+    whole, apart = (fit(trials, "constant", by=by, likelihood=likelihood, jobs=1) for by in (None, "condition"))
+    hard = apart.set_index("level").loc["hard"]
+    assert set(hard["estimates"]) == {name for name in whole["estimates"][0] if not name.endswith("_easy")}
+    assert hard["n_parameters"] == len(hard["estimates"])
+    assert predict(trials, apart)["log_likelihood"].sum() == pytest.approx(-apart["nll"].sum())

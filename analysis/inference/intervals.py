@@ -81,6 +81,7 @@ def _intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping
 
 def intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, Interval]:
     """For each parameter that is searched."""
+    fixed = {**likelihood.idle, **fixed}
     if likelihood.surface is not Surface.LAYERED:
         return _intervals(likelihood, best, fixed)
     # Shares at 0 all have the same score on every trial, which leaves the information singular. So they go one by one.

@@ -42,6 +42,7 @@ def maximise(
     simpler: Sequence[Mapping[str, float]] = (),
 ) -> Fit:
     """`simpler` holds the fits of nested models. Intervals come with the fit only where they cost next to nothing."""
+    fixed = {**likelihood.idle, **fixed}
     objective = Objective(likelihood, fixed)
     if not objective.parameters:
         values = objective.named(np.empty(0))

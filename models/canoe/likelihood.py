@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine import LANES, NO_TABLE, Walk, chunks, kernel, lane
 from ..likelihood import Likelihood, Quantity
-from ..parameter import Values
+from ..parameter import Values, of_conditions
 from ..space import Space
 from .declaration import CONDITIONS
 from .detection import taken_for_hard
@@ -49,6 +49,12 @@ class CanoeLikelihood(Likelihood):
         self.model, self.history, self.trials = model, history, history.trials
         self.parameters, self.stable = model.parameters, history.method != "as-published"
         self.states, self.rt = self.trials["hard"].copy(), self.trials["rt"].copy()
+
+    @cached_property
+    def idle(self) -> Values:
+        """A detection model's own parameters belong to what a trial is taken for, and not to its condition."""
+        bound = [p for p in self.parameters if not (self.model.detects and p in self.model.parameters)]
+        return of_conditions(bound, [name for state, name in enumerate(CONDITIONS) if state not in self.states])
 
     @cached_property
     def walk(self) -> Walk:
