@@ -29,8 +29,8 @@ from .trials import OUTCOMES, CanoeOptions, usable
 
 # Inputs of the paper's own tests.
 _TARGETS = {"easy": 155.0, "hard": 0.0}
-_BETTER_OPTIMA = "Our search finds lower optima, most of all for the learning models."
-_SMALL_DIFFERENCES = "The paper does not say how it averaged blocks and treated timeouts."
+_BETTER_OPTIMA = "Not established. The searches differ, and the learning models have many optima."
+_SMALL_DIFFERENCES = "Not established. The paper does not say how it averaged blocks and treated timeouts."
 
 
 def published_files(folder: Path) -> dict[str, Path]:
@@ -85,7 +85,7 @@ def _theory(page: Ledger, seed: int) -> None:
     page.enter("A: best hard threshold (px)", "0", best["height_hard"])
     policy, uses_a = (
         detection(135, 90, 135, 1.5),
-        "The paper's optimum for B appears to use A's step probability and timing.",
+        "Not established. Compare the rows with A's step probability and timing, and with B's own.",
     )
     for payoffs, which in ((as_in_a, "A's settings"), (uncued, "B's own settings")):
         page.enter(
@@ -100,7 +100,7 @@ def _theory(page: Ledger, seed: int) -> None:
             "0.905",
             payoffs.best_weibull(seed).rate,
             None,
-            f"{uses_a} Ours may also decide within a step.",
+            uses_a,
         )
 
 
@@ -208,7 +208,7 @@ def _models(page: Ledger, studies: dict[str, pd.DataFrame], effort: Effort, seed
         data = data.assign(time=binned(data["rt"], 10), residual=-data["threshold_residual"])
         lines.append(mean_line(data, "time", "residual", model, marker="o"))
         slope = float(np.polyfit(data["rt"], data["residual"], 1)[0])
-        reason = "Ours pools all trials; the paper does not give its binning."
+        reason = "Not established. Ours pools all trials; the paper does not give its binning."
         page.enter(f"A: slope of {model}'s residuals on response time", paper, slope, None, reason)
     panel = Panel(lines, "Response time (s)", "Model minus observed (px)")
     page.add([Chart("figure-15", "Figure 15. Residuals against response time (±1 SE).", [panel])])
