@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from choicelab.analysis import fit, load, parameters
+from choicelab.analysis import fit, load, negative_log_likelihood, parameters, simulate
 from choicelab.models.clicks.observers import OBSERVERS, Trains, choice_probability
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,3 +127,11 @@ def test_levels_fixed_parameters_and_the_zero_one_loss():
         fit(trials, "linear", loss=loss)["estimates"][0]["discount"] for loss in ("likelihood", "zero-one")
     )
     assert biased < honest - 1
+
+
+def test_interleaved_conditions_share_one_kappa():
+    conditions = [{"name": "slow", "rate_high": 8, "rate_low": 4}, {"name": "fast", "rate_high": 30, "rate_low": 2}]
+    trials = simulate("clicks", "nonlinear", config={"conditions": conditions, "blocks": 2}, seed=1)
+    values, mean = trials.attrs["parameters"]["001"], np.log(trials["rate_high"] / trials["rate_low"]).mean()
+    expected = negative_log_likelihood(trials, "nonlinear", values | {"kappa": mean})
+    assert negative_log_likelihood(trials, "nonlinear", values) == pytest.approx(expected)

@@ -1,5 +1,6 @@
 """Which clicks trials count, what is derived from them, and how the observers get them."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -38,13 +39,16 @@ def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         "since_swap": steady,
         "log_since_swap": np.log2(steady.clip(lower=0.05)),  # accuracy recovers quickly after a swap, then levels off
+        # A long sound allows a long time since the swap, and would share its effect if that were not capped.
+        "log_since_recent_swap": np.log2(steady.clip(upper=trials["duration"].min()).clip(lower=0.05)),
         "snr": snr(trials["rate_high"], trials["rate_low"]),
         "click_difference": lead(trials).abs(),
     }
 
 
 def terms(trials: pd.DataFrame) -> str:
-    evidence = "log_since_swap" if (trials["since_swap"] < trials["duration"]).any() else "click_difference"
+    swapped = (trials["since_swap"] < trials["duration"]).any()
+    evidence = "log_since_recent_swap" if swapped else "click_difference"
     return added("duration", evidence, "snr", "hazard_rate")(trials)
 
 
@@ -53,6 +57,15 @@ def trains_of(trials: pd.DataFrame) -> Trains:
     return Trains.of(trials["left_clicks"].tolist(), trials["right_clicks"].tolist(), trials["duration"], kappa)
 
 
+def _known_kappa(trials: pd.DataFrame, kappa: np.ndarray) -> np.ndarray:
+    """Nothing tells a participant which of some interleaved conditions is playing, so those share their mean."""
+    own = pd.Series(kappa, trials.index)
+    interleaved = own.groupby(trials["block"]).transform("nunique").groupby(trials["session"]).transform("max") > 1
+    return own.where(~interleaved, own.groupby(trials["session"]).transform("mean")).to_numpy()
+
+
 def choices_of(trials: pd.DataFrame, options: ClicksOptions) -> Choices:
     chose_right, counted = (trials["choice"] == "right").to_numpy(), usable(trials).to_numpy()
-    return Choices(trains_of(trials), chose_right, counted, zero_one=options.loss == "zero-one")
+    trains = trains_of(trials)
+    trains = replace(trains, kappa=_known_kappa(trials, trains.kappa))
+    return Choices(trains, chose_right, counted, zero_one=options.loss == "zero-one")

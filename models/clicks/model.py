@@ -78,7 +78,9 @@ class Observer(Model[Choices, ClicksSettings]):
     def participant(
         self, values: Mapping[str, float], settings: ClicksSettings, rng: np.random.Generator
     ) -> "_Participant":
-        return _Participant(self, values, settings.deadline_s, rng)
+        kappas = [math.log(condition.rate_high / condition.rate_low) for condition in settings.conditions]
+        usual = float(np.average(kappas, weights=[condition.weight for condition in settings.conditions]))
+        return _Participant(self, values, usual, settings.deadline_s, rng)
 
 
 class ChoiceLikelihood(Likelihood):
@@ -132,11 +134,12 @@ class ZeroOneLoss(ChoiceLikelihood):
 class _Participant:
     observer: Observer
     values: Mapping[str, float]
+    kappa: float  # one for all conditions, since nothing says which is playing
     deadline_s: float
     rng: np.random.Generator
 
     def respond(self, trial: ClicksTrial) -> Response:
-        trains = Trains.of([trial.left], [trial.right], [trial.duration], math.log(trial.rate_high / trial.rate_low))
+        trains = Trains.of([trial.left], [trial.right], [trial.duration], self.kappa)
         right = self.rng.random() < self.observer.probability(trains, self.values)[0]
         # The observers say nothing about response times.
         return Response(side_name(right), min(self.rng.uniform(0.25, 0.5), self.deadline_s / 2))
