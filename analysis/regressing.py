@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
-from .inference.regression import regression
+from .inference.regression import holm, regression
 from .options import FitOptions
 from .request import own_options
 from .task import Task
 from .trials import by_task
 
-_COLUMNS = ["task", "outcome", "term", "estimate", "se", "df", "p", "n_trials", "method"]
+_COLUMNS = ["task", "outcome", "term", "estimate", "se", "df", "p", "p_holm", "n_trials", "n_participants", "method"]
 
 
 def regress_task(
@@ -23,12 +23,15 @@ def regress_task(
     for outcome in outcomes if len(usable) else []:
         try:
             table = regression(usable, f"{outcome} ~ {terms.strip() or task.terms(usable)}", own.varying_terms())
-            tables.append(table.assign(task=task.name)[_COLUMNS])
+            tables.append(table.assign(task=task.name))
         except (ChoicelabError, np.linalg.LinAlgError) as error:
             if formula:
                 raise ChoicelabError(str(error)) from None
             notes.append(f"No regression of {outcome}: {error}")
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_COLUMNS)
+    if not tables:
+        return pd.DataFrame(columns=_COLUMNS)
+    table = pd.concat(tables, ignore_index=True)
+    return table.assign(p_holm=holm(table["p"].where(table["term"] != "intercept").to_numpy()))[_COLUMNS]
 
 
 def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

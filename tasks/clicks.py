@@ -26,8 +26,9 @@ task = Task(
     outcomes={"correct": "Accuracy"},
     terms=trials.terms,
     wording={
-        "duration": "with each second of sound, other things equal",
+        "duration": "with each second of sound",
         "log_since_swap": "with each doubling of the time since the last swap",
+        "log_since_recent_swap": "with each doubling of the time since a recent swap",
         "click_difference": "with each click that one side leads by",
         "snr": "with each unit of S",
         "hazard_rate": "with each swap per second",

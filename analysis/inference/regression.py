@@ -2,22 +2,32 @@
 
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ...stimuli.errors import ChoicelabError
 
-_FEWEST_FOR_MIXED = 3
+FEWEST_FOR_MIXED = 3
+_BOUNDLESS_LOG_ODDS = 100  # a standard error that shows the outcomes to be separated
+PROPORTIONS = "; in proportions, since some kinds of trial never vary in outcome"
+Frames = TypeVar("Frames")
 
 
 def _varying(design: np.ndarray, people: np.ndarray) -> list[int]:
-    """The columns that a participant's own trials can tell apart, and that can therefore vary by participant."""
-    parts, chosen = [design[people == person] for person in np.unique(people)], []
+    """The columns that some participant's own trials can tell apart, and that can therefore vary by participant.
+
+    One group's own slope is such a column, however small the group.
+    """
+    # Each person's triangular factor has the ranks of their trials, in a few rows.
+    parts, chosen = [np.linalg.qr(design[people == person], "r") for person in np.unique(people)], []
+    ranks = np.zeros(len(parts))
     for column in range(design.shape[1]):
-        if np.mean([np.linalg.matrix_rank(part[:, [*chosen, column]]) > len(chosen) for part in parts]) > 0.5:
-            chosen.append(column)
+        with_it = np.array([np.linalg.matrix_rank(part[:, [*chosen, column]], rtol=1e-9) for part in parts])
+        if (with_it > ranks).any():
+            chosen, ranks = [*chosen, column], with_it
     return chosen
 
 
@@ -49,49 +59,105 @@ def _mixed(y: np.ndarray, design: np.ndarray, people: np.ndarray, random: list[i
     return inverse @ rest[p, :p], np.linalg.norm(inverse, axis=1) * rest[p, p] / (n - p) ** 0.5
 
 
+def _binary(y: np.ndarray, design: np.ndarray, people: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Estimates and standard errors, by GEE if the `people` are given; and whether they are of proportions.
+
+    A cell with no errors at all has infinite log odds, so then it is the proportion that is regressed. Such a cell is
+    the same in everyone, but its error is no smaller than if the trials were independent.
+    """
+    from statsmodels.genmod.families import Binomial, Gaussian
+    from statsmodels.genmod.generalized_estimating_equations import GEE
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    plain = GLM(y, design, Binomial()).fit()
+    variances = (design @ plain.cov_params() * design).sum(axis=1)
+    if separated := not variances.max() < _BOUNDLESS_LOG_ODDS**2:
+        plain = GLM(y, design, Gaussian()).fit()
+    if people is None:
+        return plain.params, plain.bse, separated
+    robust = GEE(y, design, people, family=plain.family).fit(start_params=plain.params, cov_type="bias_reduced")
+    return robust.params, np.fmax(robust.bse, plain.bse) if separated else robust.bse, separated
+
+
+def _frames(formula: str, data: pd.DataFrame, function: Callable[..., Frames]) -> Frames:
+    import patsy
+
+    data = data.astype(dict.fromkeys(data.select_dtypes("str"), object))
+    try:
+        return function(formula, data, eval_env=patsy.EvalEnvironment([{"np": np, "pd": pd}]), return_type="dataframe")
+    except patsy.PatsyError as error:
+        raise ChoicelabError(f"The formula {formula!r} cannot be used: {error.message}.") from None
+
+
+def design_of(terms: str, data: pd.DataFrame) -> pd.DataFrame:
+    """The columns of a formula's right-hand side, without the rows that lack a value."""
+    import patsy
+
+    return _frames(terms, data, patsy.dmatrix)
+
+
+def _degrees(design: pd.DataFrame, people: np.ndarray, own_variance: Collection[int]) -> np.ndarray:
+    """Those between people. A term whose variance is estimated from some of them alone has no more than they give."""
+    by_person, count = design.groupby(people), people.max() + 1
+    steady, carrying = by_person.nunique().max().to_numpy() == 1, (design != 0).groupby(people).any().sum().to_numpy()
+    degrees = np.full(design.shape[1], max(count - max(steady.sum(), 1), 1), dtype=float)
+    for i in own_variance:
+        if carrying[i] < count and design.iloc[:, i].nunique() == 2 and steady[i]:  # one group against the rest
+            degrees[i] = min(degrees[i], 2 * (min(carrying[i], count - carrying[i]) - 1))
+        else:
+            degrees[i] = min(degrees[i], carrying[i] - 1)
+    return degrees
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Corrected for their number. Those that are missing stay so, and do not count."""
+    from statsmodels.stats.multitest import multipletests
+
+    corrected, tested = np.full(len(p), np.nan), ~np.isnan(p)
+    if tested.any():
+        corrected[tested] = multipletests(p[tested], method="holm")[1]
+    return corrected
+
+
 def regression(data: pd.DataFrame, formula: str, varying_terms: Collection[str] | None = None) -> pd.DataFrame:
     """One outcome. A 0/1 outcome gets a logistic model. Only `varying_terms`, if given, may vary between people."""
     import patsy
     from scipy.special import stdtr
-    from statsmodels.genmod.families import Binomial, Gaussian
-    from statsmodels.genmod.generalized_estimating_equations import GEE
-    from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.regression.linear_model import OLS
 
     if re.search(r"\|\s*participant", formula):
         raise ChoicelabError(
             f"Leave the terms with | out of {formula!r}. Random effects by participant are added for you."
         )
-    data = data.astype(dict.fromkeys(data.select_dtypes("str"), object))
-    try:
-        outcome, design = patsy.dmatrices(formula, data, return_type="dataframe")
-    except patsy.PatsyError as error:
-        raise ChoicelabError(f"The formula {formula!r} cannot be used: {error.message}.") from None
+    outcome, design = _frames(formula, data, patsy.dmatrices)
     if outcome.shape[1] != 1 or len(design) <= design.shape[1] or np.linalg.matrix_rank(design) < design.shape[1]:
         raise ChoicelabError(f"{formula!r} needs a numeric outcome, and terms that vary apart from each other.")
     y, people = outcome.to_numpy()[:, 0], pd.factorize(data.loc[design.index, "participant"])[0]
-    binary, count = set(y) <= {0, 1}, people.max() + 1
+    binary, count, columns, separated = set(y) <= {0, 1}, people.max() + 1, design.to_numpy(), False
     if np.ptp(y) == 0:
         raise ChoicelabError(f"{outcome.columns[0]} is the same on every trial, so it cannot be regressed.")
-    within = _varying(design.to_numpy(), people)
-    between = (design.groupby(people).nunique().max() == 1).sum()
-    df = np.full(design.shape[1], max(count - max(between, 1), 1), dtype=float)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # perfect accuracy in a cell shows as a huge standard error
-        if count < _FEWEST_FOR_MIXED:
-            fitted = GLM(y, design.to_numpy(), Binomial() if binary else Gaussian()).fit()
-            estimate, se, method = fitted.params, fitted.bse, "trials as independent: describes only these people"
-            df[:] = len(y) - len(df)
+        warnings.simplefilter("ignore")  # of separation, which is dealt with
+        if count < FEWEST_FOR_MIXED:
+            if binary:
+                estimate, se, separated = _binary(y, columns, None)
+            else:
+                fitted = OLS(y, columns).fit()
+                estimate, se = fitted.params, fitted.bse
+            df = np.full(len(se), float(len(y) - len(se)))
+            method = "trials as independent: describes only these people"
         elif binary:
-            fitted = GEE(y, design.to_numpy(), people, family=Binomial()).fit(cov_type="bias_reduced")
-            estimate, se, method = fitted.params, fitted.bse, "logistic GEE, bias-reduced errors"
+            estimate, se, separated = _binary(y, columns, people)
+            df, method = _degrees(design, people, range(len(se))), "logistic GEE, bias-reduced errors"
         else:
+            within = _varying(columns, people)
             random = [i for i in within if varying_terms is None or design.columns[i] in varying_terms]
+            df = _degrees(design, people, random)
             df[[i for i in within if i not in random]] = len(y) - count * len(random) - len(within) + len(random)
-            estimate, se = _mixed(y, design.to_numpy(), people, random)
+            estimate, se = _mixed(y, columns, people, random)
             method = "mixed, by participant: " + " + ".join(design.columns[random]).replace("Intercept", "1")
-    table = {
-        "outcome": outcome.columns[0],
-        "term": design.columns.str.replace("Intercept", "intercept"),
-    }
+    if separated:
+        method = method.removeprefix("logistic ") + PROPORTIONS
+    table = {"outcome": outcome.columns[0], "term": design.columns.str.replace("Intercept", "intercept")}
     table |= {"estimate": estimate, "se": se, "df": df, "p": 2 * stdtr(df, -np.abs(estimate / se))}
-    return pd.DataFrame(table | {"n_trials": len(y), "method": method})
+    return pd.DataFrame(table | {"n_trials": len(y), "n_participants": count, "method": method})

@@ -27,6 +27,8 @@ def methods(study: Study) -> Iterator[Block]:
     for outcome, own in study.regressions.groupby("outcome", sort=False):
         terms = ", ".join(own.loc[own["term"] != "intercept", "term"]) or "a constant"
         sentences.append(f"The outcome {outcome} was regressed on {terms} ({own['method'].iloc[0]}).")
+    if study.regressions["p_holm"].count() > 1:
+        sentences.append("The tests of all these terms were corrected together by Holm's method.")
     if any(method.startswith("mixed") for method in study.regressions["method"]):
         sentences.append(
             "Mixed models were fitted by REML, with t tests on between-participant degrees of freedom for terms that "

@@ -46,6 +46,8 @@ def included(study: Study, notes: Sequence[str]) -> Iterator[Block]:
     table = quality(study.task, study.trials)
     sentence = f"{len(table)} participant(s) gave {len(study.trials):,} trials in {table['sessions'].sum()} session(s)."
     sentence += "".join(text for mode, text in _MODES.items() if mode in set(study.trials["mode"]))
+    if unusable := len(table) - study.usable["participant"].nunique():
+        sentence += f" {unusable} of them gave no usable trial."
     if flagged := (table["flags"] != "").sum():
         sentence += f" {flagged} participant(s) are flagged under data quality, and remain included."
     yield Finding("participants", str(len(table)), sentence)
