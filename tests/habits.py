@@ -6,6 +6,7 @@ They watch the canoe every 20 ms, and each habit departs in its own way from an 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from choicelab.analysis.catalogue import find_task
 from choicelab.records.reader import frame_of_rows
 from choicelab.records.writer import Identity
@@ -77,6 +78,7 @@ def _seen(trial, habit, t, rng):
 
 
 def respond(trial, strategy, habit, rng):
+    """The response, and how far the threshold at that moment lay from the intended one."""
     t = np.arange(0, trial.settings.deadline_s, TICK_S)
     seen, looking, step = _seen(trial, habit, t, rng)
     height = getattr(strategy, trial.condition)
@@ -86,28 +88,109 @@ def respond(trial, strategy, habit, rng):
         height = strategy.easy if len(sighted) else strategy.hard
         looking &= t >= (sighted[0] if len(sighted) else deadline)
     noise = (1 - habit.restless) ** 0.5 * rng.normal() + habit.restless**0.5 * rng.normal(size=len(trial.steps))[step]
-    threshold = height * (1 - strategy.fall * np.minimum(t / 4, 1))
-    threshold = threshold * np.exp(noise * SIGMA_PX / 110) if habit.multiplicative else threshold + SIGMA_PX * noise
+    intended = height * (1 - strategy.fall * np.minimum(t / 4, 1))
+    threshold = intended * np.exp(noise * SIGMA_PX / 110) if habit.multiplicative else intended + SIGMA_PX * noise
     reached = np.flatnonzero(looking & (np.abs(seen) >= threshold))
     if not len(reached):
-        return Response()
+        return Response(), 0.0
     delay = habit.delay_s * np.exp(0.25 * rng.normal())
     if habit.delay_tail_s:
         delay = max(rng.normal(habit.delay_s - habit.delay_tail_s, 0.04), 0.05) + rng.exponential(habit.delay_tail_s)
     right = (seen[reached[0]] or rng.normal()) > 0
-    return Response("right" if right else "left", t[reached[0]] + delay)
+    return Response("right" if right else "left", t[reached[0]] + delay), (threshold - intended)[reached[0]]
+
+
+class Steady:
+    """A learner gives the change of a condition's threshold after each of its trials."""
+
+    def __init__(self, rng):
+        pass
+
+    def change(self, row, error, upcoming):
+        return 0.0
+
+
+class Blind:
+    """Follows a straight trend of its own, and wanders around it."""
+
+    def __init__(self, rng):
+        self.rng, self.wander = rng, rng.uniform(1, 4)
+        self.trend = {"easy": rng.normal(-0.05, 0.15), "hard": rng.normal(-0.2, 0.15)}
+
+    def change(self, row, error, upcoming):
+        return self.trend[row.condition] + self.wander * self.rng.normal()
+
+
+class Reward:
+    """Grows bolder with each gain, which saturates, and more careful with each loss."""
+
+    def __init__(self, rng):
+        self.gain, self.loss, self.saturation = rng.uniform(0.3, 0.6), rng.uniform(0.3, 0.6), rng.uniform(0.05, 0.2)
+
+    def change(self, row, error, upcoming):
+        if row.coins < 0:
+            return -self.loss * row.coins
+        return self.gain * np.expm1(-self.saturation * row.coins) / self.saturation
+
+
+class Reinforcement:
+    """The paper's actor-critic: it moves towards the thresholds that paid better than expected."""
+
+    def __init__(self, rng):
+        self.rate, self.time_cost = rng.uniform(0.002, 0.005), rng.uniform(0.1, 0.4)
+        self.critic_rate, self.worth = rng.uniform(0.001, 0.008), {"easy": 0.0, "hard": 0.0}
+
+    def change(self, row, error, upcoming):
+        surprise = row.coins - self.time_cost * row.duration + self.worth[upcoming] - self.worth[row.condition]
+        self.worth[row.condition] += self.critic_rate * surprise
+        return self.rate * surprise * error
+
+
+class Accuracy:
+    """Grows bolder while its accuracy so far is above a target."""
+
+    def __init__(self, rng):
+        self.rate, self.target = rng.uniform(1, 4), rng.uniform(0.55, 0.8)
+        self.outcomes = {"easy": [0, 1] * 5, "hard": [0, 1] * 5}
+
+    def change(self, row, error, upcoming):
+        self.outcomes[row.condition].append(row.correct)
+        return -self.rate * (np.mean(self.outcomes[row.condition]) - self.target)
+
+
+LEARNERS = {each.__name__.lower(): each for each in (Blind, Reward, Reinforcement, Accuracy)}
+
+
+def _played(task, name, person, quirks, learner, seed, rng, settings):
+    task = find_task(task)
+    identity = Identity(name, task.name, mode="simulated", seed=seed, session_id=f"id-{seed}")
+    protocol = task.start(task.parse_settings(settings | {"practice_trials": 0}), identity)
+    plan = protocol.next_trial()
+    while plan:
+        response, error = respond(plan.stimulus, person, quirks, rng)
+        row, plan = protocol.score(plan, response), protocol.next_trial()
+        if quirks.stickiness_px:
+            quirks = replace(quirks, lean_px=quirks.stickiness_px * (1 if row.choice == "right" else -1))
+        moved, heights = quirks.wander_px * rng.normal(), {"easy": person.easy, "hard": person.hard}
+        heights[row.condition] += learner.change(row, error, plan.stimulus.condition) if plan else 0
+        person = replace(person, **{condition: min(max(px + moved, 40), 250) for condition, px in heights.items()})
+    return frame_of_rows(protocol.rows)
 
 
 def session(task, strategy, habit, seed, **settings):
     """One person's trials. Only the task's rules are choicelab's."""
-    task, person, quirks = find_task(task), STRATEGIES[strategy], HABITS[habit]
-    identity = Identity(f"{strategy}-{habit}-{seed}", task.name, mode="simulated", seed=seed, session_id=f"id-{seed}")
-    protocol = task.start(task.parse_settings(settings | {"practice_trials": 0}), identity)
-    rng = np.random.default_rng([seed, 99])
-    while plan := protocol.next_trial():
-        row = protocol.score(plan, respond(plan.stimulus, person, quirks, rng))
-        if quirks.stickiness_px:
-            quirks = replace(quirks, lean_px=quirks.stickiness_px * (1 if row.choice == "right" else -1))
-        moved = quirks.wander_px * rng.normal()
-        person = replace(person, easy=np.clip(person.easy + moved, 40, 250), hard=np.clip(person.hard + moved, 40, 250))
-    return frame_of_rows(protocol.rows)
+    rng, name = np.random.default_rng([seed, 99]), f"{strategy}-{habit}-{seed}"
+    return _played(task, name, STRATEGIES[strategy], HABITS[habit], Steady(rng), seed, rng, settings)
+
+
+def study(learner, people, seed, strategy="constant", habits=tuple(HABITS), task="a", **settings):
+    """People who differ in their thresholds and rates of learning, and take the habits in turn."""
+    sessions = []
+    for number in range(people):
+        own_seed = 10_000 * (seed + 1) + number
+        rng, usual = np.random.default_rng(own_seed), STRATEGIES[strategy]
+        caution = rng.uniform(0.8, 1.4)
+        person = replace(usual, easy=caution * usual.easy, hard=caution * usual.hard)
+        quirks, learning = HABITS[habits[number % len(habits)]], LEARNERS.get(learner, Steady)(rng)
+        sessions.append(_played(task, f"{number + 1:03}", person, quirks, learning, own_seed, rng, settings))
+    return pd.concat(sessions, ignore_index=True)
