@@ -47,6 +47,11 @@ class Space:
         _, _, fine, first, span = self.table.T
         return np.clip((np.arcsinh(values.T / fine) - first) / span, 0, 1)
 
+    def at_fractions(self, fractions: np.ndarray) -> np.ndarray:
+        """The values that far along their scales. The last axis counts the parameters, as it does in the result."""
+        low, high, fine, first, span = self.table.T
+        return np.clip(fine * np.sinh(first + span * fractions), low, high)
+
     def points(self, values: np.ndarray) -> np.ndarray:
         return self.unease(self.fractions(values))
 
