@@ -54,14 +54,14 @@ class TimedBlocks(Protocol[TaskSettings, Shown, TimedBlockRow]):
         keyed = response.side is not None and response.rt <= limit
         ended_by, choice = ("key", response.side) if keyed else self.unanswered(stimulus)
         rt, correct = round(response.rt if keyed else limit, 6), choice == side_name(stimulus.correct_right)
-        stakes = settings.stakes(stimulus.condition)
+        stakes = settings.stakes(stimulus.condition, self.block)
         return {
             "choice": choice,
             "correct": int(correct),
             "rt": rt,
             "ended_by": ended_by,
             "anticipated": int(response.anticipated),
-            "coins": stakes.coins if correct else -stakes.coins,
+            "coins": stakes.gain if correct else -stakes.loss,
             "duration": round(rt + settings.fixed_s + (0 if correct else stakes.error_wait_s), 6),
             "block_time": round(self.block_used, 6),
             "cue": cue_for(self.identity.participant, stimulus.condition) if settings.cued else None,
@@ -98,9 +98,24 @@ class TimedBlockScreens(Stage[TaskSettings, Shown, TimedBlockRow]):
 
     def instruct(self) -> None:
         super().instruct()
-        self.tell(self.settings.text.stakes, partial(self.coin, 0, -190), y=80)
+        if self.settings.payoffs:
+            self._tell_payoffs(1)
+        else:
+            self.tell(self.settings.text.stakes, partial(self.coin, 0, -190), y=80)
         if self.settings.cued:
             self.tell(self.settings.text.cues, self._both_cues, y=130)
+
+    def _tell_payoffs(self, block: int) -> None:
+        easy, hard = (self.settings.stakes(condition, block) for condition in ("easy", "hard"))
+        words = {"easy_coins": easy.gain, "easy_loss": easy.loss, "hard_coins": hard.gain, "hard_loss": hard.loss}
+        page = self.page(self.settings.text.payoffs, partial(self.coin, 0, -190), 80, **words)
+        self.wait_for(page, [self.rig.continue_key])
+
+    def announce(self, block: int, resumed: bool) -> None:
+        stakes = self.settings.stakes
+        changed = any(stakes(condition, block) != stakes(condition, block - 1) for condition in ("easy", "hard"))
+        if self.settings.payoffs and (changed or resumed):
+            self._tell_payoffs(block)
 
     def lead_in(self, stimulus: Shown) -> dict[str, Screen]:
         screens = super().lead_in(stimulus)

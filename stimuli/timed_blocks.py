@@ -1,27 +1,57 @@
 """The settings and pictures of a task in timed blocks, whose easy and hard trials have different stakes."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from .artwork import Picture, ring
+from .section import Section
 from .settings import Settings, Text, Texts
 
 
 class Stakes(NamedTuple):
-    coins: int
+    gain: int
+    loss: int
     error_wait_s: float
+
+    @property
+    def swing(self) -> int:
+        """The coins that hang on being right."""
+        return self.gain + self.loss
+
+
+class BlockPayoffs(Section):
+    """One block's. What is left out is as in the main settings, and a loss is then the same as its gain."""
+
+    coins_easy: int | None = Field(default=None, ge=0, le=1000)
+    coins_hard: int | None = Field(default=None, ge=0, le=1000)
+    loss_easy: int | None = Field(default=None, ge=0, le=1000)
+    loss_hard: int | None = Field(default=None, ge=0, le=1000)
+    error_wait_easy_s: float | None = Field(default=None, ge=0, le=60)
+    error_wait_hard_s: float | None = Field(default=None, ge=0, le=60)
+
+
+_UNCHANGED = BlockPayoffs()
 
 
 class TimedBlockTexts(Texts):
-    OWN_WORDS: ClassVar[dict[str, tuple[str, ...]]] = {"gain": ("coins",), "loss": ("coins",)}
+    OWN_WORDS: ClassVar[dict[str, tuple[str, ...]]] = {
+        "gain": ("coins",),
+        "loss": ("coins",),
+        "payoffs": ("easy_loss", "hard_loss"),
+    }
 
     stakes: Text = (
         "Some trials are worth {easy_coins} coins and others {hard_coins}. You win them if you are right and lose them "
         "if you are wrong.\n\nA block lasts {block_s} seconds however many trials you do. Win as many coins as you can."
     )
     """These texts may also use {easy_coins}, {hard_coins} and {block_s}."""
+    payoffs: Text = (
+        "The stakes change from block to block. Next, some trials win {easy_coins} or lose {easy_loss}, and others win "
+        "{hard_coins} or lose {hard_loss}.\n\nA block lasts {block_s} seconds however many trials you do."
+    )
+    """With payoffs, this replaces the stakes, and is shown again whenever they change."""
     cues: Text = "Before each trial you will see one of these two signs.\nEach stands for one kind of trial."
     gain: Text = "+{coins}"
     loss: Text = "−{coins}"
@@ -44,6 +74,8 @@ class TimedBlockSettings(Settings):
     coins_hard: int = Field(default=1, ge=0, le=1000)
     error_wait_easy_s: float = Field(default=3.0, ge=0, le=60)
     error_wait_hard_s: float = Field(default=0.0, ge=0, le=60)
+    payoffs: list[BlockPayoffs] | None = Field(default=None, min_length=1, max_length=1000)
+    """Other coins, losses and waits, block by block; the list repeats."""
     deadline_s: float = Field(default=15.0, gt=0, le=60)
     """No answer by then is scored as an error."""
     fixation_s: float = Field(default=1.5, ge=0.05, le=60)
@@ -62,10 +94,26 @@ class TimedBlockSettings(Settings):
         """What a trial takes besides the decision and the wait after an error."""
         return self.fixation_s + self.cue_s + self.feedback_s + self.blank_s
 
-    def stakes(self, condition: str) -> Stakes:
+    def stakes(self, condition: str, block: int = 1) -> Stakes:
+        """Practice, which is block 0, has the first block's."""
+        own = self.payoffs[max(block - 1, 0) % len(self.payoffs)] if self.payoffs else _UNCHANGED
         if condition == "hard":
-            return Stakes(self.coins_hard, self.error_wait_hard_s)
-        return Stakes(self.coins_easy, self.error_wait_easy_s)
+            usual, changed = (
+                (self.coins_hard, self.error_wait_hard_s),
+                (own.coins_hard, own.loss_hard, own.error_wait_hard_s),
+            )
+        else:
+            usual, changed = (
+                (self.coins_easy, self.error_wait_easy_s),
+                (own.coins_easy, own.loss_easy, own.error_wait_easy_s),
+            )
+        (usual_gain, usual_wait_s), (gain, loss, wait_s) = usual, changed
+        gain = usual_gain if gain is None else gain
+        return Stakes(gain, gain if loss is None else loss, usual_wait_s if wait_s is None else wait_s)
+
+    def by_block(self) -> list[Self]:
+        """For each block of the cycle, settings with its payoffs throughout."""
+        return [self.model_copy(update={"payoffs": [own]}) for own in self.payoffs] if self.payoffs else [self]
 
     def words(self) -> dict[str, float]:
         return super().words() | {"easy_coins": self.coins_easy, "hard_coins": self.coins_hard, "block_s": self.block_s}

@@ -13,7 +13,7 @@ from ..sections.behaviour import curve_panels
 from ..study import Study
 from .behaviour import by_start, reached_optimum, reward_rates, threshold_changes
 from .optimal import benchmark_for
-from .trials import OUTCOMES, CanoeOptions, designs_of
+from .trials import OUTCOMES, CanoeOptions, by_payoffs, designs_of
 
 
 def change_chart(name: str, data: pd.DataFrame) -> Chart:
@@ -62,16 +62,18 @@ def learning(study: Study) -> Iterator[Block]:
 
 def optimality(study: Study) -> Iterator[Block]:
     trials, designs = study.trials, designs_of(study.trials)
-    best = trials["design"].map(dict(zip(trials["design"].unique(), (benchmark_for(each).rate for each in designs))))
+    best = pd.concat(pd.Series(benchmark_for(settings).rate, rows) for settings, rows in by_payoffs(trials))
     possible, targets = (best * trials["duration"]).groupby(trials["participant"]).sum(), _targets(designs[0])
     share = trials.groupby("participant")["coins"].sum() / possible
     reached = reached_optimum(study.usable, targets, designs[0].step_px).add_suffix(", last 5 blocks")
     yield Heading("Distance from the optimum")
     yield Text(
-        f"No policy earns more than {best.iloc[0]:.3f} coins a second on average; luck can. The last columns test each "
+        f"No policy earns more than {best.mean():.3f} coins a second on average; luck can. The last columns test each "
         f"person's thresholds against {targets['easy']:.0f} px (easy) and {targets['hard']:.0f} px (hard): by t test, "
         "or for a target under one step by a binomial test of being under one step."
     )
+    if designs[0].payoffs:
+        yield Text("Payoffs differ by block. The optimal thresholds here and in the figures are the first block's.")
     table = pd.DataFrame({"coins_per_s": reward_rates(trials), "share_of_best": share}).join(reached)
     yield Table(table.reset_index(), "optimality")
     median = f"{share.median():.0%}"
@@ -90,6 +92,9 @@ def methods(study: Study) -> str:
         f"{s.p_hard:g} in hard ones (±{s.coins_hard}); the condition was {'cued' if s.cued else 'not cued'}, and the "
         f"deadline was {s.deadline_s:g} s."
     )
+    if s.payoffs:
+        cycle = [", ".join(f"{name} {value:g}" for name, value in own if value is not None) for own in s.payoffs]
+        text += f" Payoffs departed from these in a cycle of blocks: {'; '.join(own or 'none' for own in cycle)}."
     if isinstance(options, CanoeOptions) and options.as_published:
         text += " For fitting, the data were prepared as in the original authors' code."
     return text

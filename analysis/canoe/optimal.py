@@ -42,6 +42,15 @@ class CanoeOptimal(Optimal[CanoeSettings]):
     """A policy of one's own."""
 
     def table(self, settings: CanoeSettings, seed: int) -> pd.DataFrame:
+        if not settings.payoffs:
+            return self._table(settings, seed)
+        blocks = settings.by_block()
+        tables = {
+            blocks.index(own) + 1: self._table(own, seed) for at, own in enumerate(blocks) if own not in blocks[:at]
+        }
+        return pd.concat(tables, names=["block"]).reset_index(level="block")
+
+    def _table(self, settings: CanoeSettings, seed: int) -> pd.DataFrame:
         payoffs = Payoffs(settings, self.nondecision)
         policies = [_own_policy(payoffs, self.set)] if self.set else []
         policies += [payoffs.best_constant(), payoffs.best_weibull(seed), payoffs.best_detection(seed)]

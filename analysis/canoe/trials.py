@@ -1,6 +1,6 @@
 """Which canoe trials count, what is derived from them, and how the models get them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Literal, Self, cast
 
 import numpy as np
@@ -37,6 +37,15 @@ def designs_of(trials: pd.DataFrame) -> list[CanoeSettings]:
     return [cast(CanoeSettings, task.settings_of_design(design)) for design in trials["design"].unique()]
 
 
+def by_payoffs(trials: pd.DataFrame) -> Iterator[tuple[CanoeSettings, pd.Index]]:
+    """Whole sessions' trials in sets, each with settings whose payoffs hold throughout it."""
+    in_session = trials["block"] - trials.groupby(["participant", "session"])["block"].transform("min")
+    for _, own in trials.groupby("design"):
+        cycle = designs_of(own)[0].by_block()
+        for place, rows in own.groupby(in_session % len(cycle)):
+            yield cycle[place], rows.index
+
+
 class CanoeOptions(FitOptions):
     likelihood: Literal["position", "first-passage"] | None = None
     """By default first-passage."""
@@ -58,6 +67,9 @@ class CanoeOptions(FitOptions):
 
     def default_models(self, models: list[Model]) -> list[Model]:
         return [m for m in models if not (self.as_published and m.name in NOT_IN_THE_PAPER)]
+
+    def allows_hierarchy(self) -> bool:
+        return not self.as_published
 
     def varying_terms(self) -> Collection[str] | None:
         return ("Intercept", "block") if self.as_published else None

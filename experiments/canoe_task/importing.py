@@ -53,7 +53,7 @@ def read_published(task: Format, path: Path, participant: str | None) -> list[Im
         raise ChoicelabError(f"{path} should have the eight columns {', '.join(_Published.model_fields)}.")
     settings, people = cast(CanoeSettings, task.load_settings()), defaultdict(list)
     for row, trial in enumerate(table.records(_Published)):
-        stake, earlier = settings.stakes(trial.named).coins, people[str(trial.participant)]
+        stake, earlier = settings.stakes(trial.named).gain, people[str(trial.participant)]
         if trial.coins != (stake if trial.correct else -stake):
             raise table.fault(
                 row, f"{trial.coins} coins do not fit its condition and outcome. Are the columns in order?"

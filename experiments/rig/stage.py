@@ -90,6 +90,9 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
         if not resumed:
             self.instruct()
 
+    def announce(self, block: int, resumed: bool) -> None:
+        """Say what is new in a block that is about to begin, or to be taken up again."""
+
     def lead_in(self, stimulus: Shown) -> dict[str, Screen]:
         """The screens before the stimulus, by the name of their marker. Rows record each onset as NAME_onset."""
         return {"fixation": Screen(self.cross, self.settings.fixation_s)}
@@ -183,8 +186,8 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
                 return next(iter(names))
         return press.name
 
-    def page(self, text: str, extra: Draw = lambda: None, y: float = 30) -> Draw:
-        said, proceed = self.say(text), self.say(self.settings.text.proceed)
+    def page(self, text: str, extra: Draw = lambda: None, y: float = 30, **words: object) -> Draw:
+        said, proceed = self.say(text, **words), self.say(self.settings.text.proceed)
         size = 28 if len(said) < 480 else 18
 
         def draw() -> None:
@@ -219,6 +222,8 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
         if not rows or plan.block != rows[-1].block:
             self.tell(text.practice if plan.block == 0 else text.begin if plan.block == 1 else text.rest)
             gap = "break"
+        if resumed or gap == "break":
+            self.announce(plan.block, resumed)
         self.attended = now()
         self.keys.forget()
         return "resume" if resumed else gap

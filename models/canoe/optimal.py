@@ -175,7 +175,7 @@ def detection(easy: ArrayLike, hard: ArrayLike, height: ArrayLike, deadline: Arr
 
 
 class Payoffs:
-    """A canoe task's payoffs, for a participant with this non-decision time.
+    """A canoe task's payoffs in its first block, for a participant with this non-decision time.
 
     >>> round(Payoffs(CanoeSettings(), 0).assess("constant", {}, weibull(135), weibull(0)).rate, 2)
     1.19
@@ -186,14 +186,18 @@ class Payoffs:
         cell_s = Paths.of(settings).cell_s
         self.geometry = _Geometry(s.step_px, s.step_s, s.n_steps, cell_s, s.flag_px, s.deadline_s, float(nondecision_s))
         shares = {"easy": s.easy_share, "hard": 1 - s.easy_share}
-        self.kinds = np.array([(share, s.p_towards(c), *s.stakes(c)) for c, share in shares.items()], dtype=float)
+        stakes = {condition: s.stakes(condition) for condition in shares}
+        kinds = [(share, s.p_towards(c), stakes[c].swing / 2, stakes[c].error_wait_s) for c, share in shares.items()]
+        self.kinds = np.array(kinds, dtype=float)
+        # Where a loss differs from its gain, a trial pays this much whatever is done, and the rest is symmetric.
+        self.sure_coins = sum(share * (stakes[c].gain - stakes[c].loss) / 2 for c, share in shares.items())
 
     def outcomes(self, policies: np.ndarray, hard: bool) -> np.ndarray:
         return _outcomes(policies, self.kinds[int(hard), 1], self.geometry)
 
     def rate(self, easy: np.ndarray, hard: np.ndarray) -> np.ndarray:
         """Coins per second, from each condition's (accuracy, mean time)."""
-        coins, seconds = np.zeros(()), self.settings.fixed_s
+        coins, seconds = np.array(self.sure_coins), self.settings.fixed_s
         for (share, _, stake, wait), (accuracy, time) in zip(self.kinds, (easy, hard)):
             coins, seconds = (
                 coins + share * stake * (2 * accuracy - 1),
