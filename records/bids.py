@@ -50,7 +50,11 @@ def export_bids(trials: pd.DataFrame, find: FormatFinder, out: Path) -> int:
 
     ours = {"file", "interrupted"}.union(*(task.row.model_fields for task in tasks.values()))
     covariates = [name for name in trials if name not in ours]
-    people = trials.drop_duplicates("participant")
+    changing = [name for name in covariates if trials.groupby("participant")[name].nunique(dropna=False).max() > 1]
+    for name, visits in trials.drop_duplicates(["participant", "session"]).groupby("participant") if changing else ():
+        table = visits[changing].assign(session_id="ses-" + visits["session"].astype(str))[["session_id", *changing]]
+        _tsv(out / labels[name] / f"{labels[name]}_sessions.tsv", table)
+    covariates, people = [name for name in covariates if name not in changing], trials.drop_duplicates("participant")
     _tsv(
         out / "participants.tsv",
         people[covariates].assign(participant_id=people["participant"].map(labels))[["participant_id", *covariates]],

@@ -1,6 +1,7 @@
 """Groups and covariates from a participants.tsv or .csv beside the data."""
 
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,22 @@ from ..stimuli.errors import ChoicelabError
 from .tables import MISSING, Table, hashes, read_table
 
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
+_SESSION_COLUMNS = ("session", "session_id")
+_EVERY_SESSION = 0
+
+
+def _sessions(table: Table) -> list[int]:
+    """Each row's. An empty cell, like a missing column, means all of that person's."""
+    column = next((name for name in _SESSION_COLUMNS if name in table.names), None)
+    if column is None:
+        return [_EVERY_SESSION] * len(table.column(table.names[0]))
+    sessions = []
+    for row, cell in enumerate(table.column(column)):
+        number = re.fullmatch(r"(?:ses-)?0*([1-9][0-9]{0,5})(?:[.,]0+)?", cell, re.IGNORECASE)
+        if not (number or cell in MISSING):
+            raise table.fault(row, f"{column} is {cell!r}. Write the session's number, or leave it empty for all.")
+        sessions.append(int(number[1]) if number else _EVERY_SESSION)
+    return sessions
 
 
 def _read(path: Path, known: list[str]) -> pd.DataFrame:
@@ -18,17 +35,24 @@ def _read(path: Path, known: list[str]) -> pd.DataFrame:
         raise ChoicelabError(f"{path} needs a column named participant_id.")
     key = next(name for name in _ID_COLUMNS if name in table.names)
     ids = [cell.removeprefix("sub-") for cell in table.column(key)]
+    sessions = _sessions(table)
     for row, name in enumerate(ids):
         # A spreadsheet turns 007 into 7. That is safe to undo when only one participant can be meant.
         meant = [k for k in known if k.lstrip("0").lower() == name.lstrip("0").lower()]
         if name not in known and len(meant) > 1:
             raise table.fault(row, f"{name} could be {' or '.join(meant)}. Write IDs as sub-{meant[0]}.")
         ids[row] = meant[0] if len(meant) == 1 else name
-        if ids[row] in known and ids[row] in ids[:row]:
-            raise table.fault(row, f"participant {name} is listed twice.")
+        if ids[row] in known and (ids[row], sessions[row]) in zip(ids[:row], sessions):
+            raise table.fault(row, f"participant {name} is listed twice. A column `session` allows a row a session.")
     rows = [row for row, name in enumerate(ids) if name in known]
-    columns = {name: _covariate(table, name, rows) for name in table.names if name and name != key}
-    return pd.DataFrame(columns, index=rows).set_axis([ids[row] for row in rows])
+    columns = {
+        name: _covariate(table, name, rows) for name in table.names if name and name not in (key, *_SESSION_COLUMNS)
+    }
+    return (
+        pd.DataFrame(columns, index=rows)
+        .assign(participant=pd.Series(ids, dtype="str"), session=pd.Series(sessions))
+        .loc[rows]
+    )
 
 
 def _covariate(table: Table, name: str, rows: list[int]) -> pd.Series:
@@ -55,14 +79,19 @@ def add_participants(
     ]
     if not found:
         return trials
-    people = pd.concat([_read(path, list(trials["participant"].unique())) for path in found]).groupby(level=0)
-    if (people.nunique() > 1).any(axis=None):
-        raise ChoicelabError(f"{' and '.join(map(str, found))} disagree about a participant. Keep one of them.")
-    if taken := set(people.first()) & set(trials):
+    rows = pd.concat([_read(path, list(trials["participant"].unique())) for path in found])
+    keys, general = ["participant", "session"], rows["session"] == _EVERY_SESSION
+    played = trials[keys].drop_duplicates()
+    spread = played.merge(rows[general].drop(columns="session"), on="participant")
+    visits = pd.concat([spread, played.merge(rows[~general], on=keys)]).groupby(keys)
+    if (visits.nunique() > 1).any(axis=None):
+        raise ChoicelabError(f"{' and '.join(map(str, found))}: two rows disagree about a participant. Keep one.")
+    known = visits.first()
+    if taken := set(known) & set(trials):
         raise ChoicelabError(f"{found[0]}: sessions already have a column {taken.pop()}. Rename it, say to group.")
-    if len(lacking := trials.loc[~trials["participant"].isin(people.first().dropna().index), "participant"].unique()):
+    if len(lacking := played.loc[~played.set_index(keys).index.isin(known.dropna().index), "participant"].unique()):
         notes.append(
             f"{found[0].name} lacks values for {', '.join(lacking)}; analyses that use them leave these people out."
         )
     inputs.update(hashes(found))
-    return trials.join(people.first(), on="participant")
+    return trials.join(known, on=keys)
