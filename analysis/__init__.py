@@ -10,6 +10,7 @@ from ..stimuli.errors import ChoicelabError
 from .analyzing import analyze
 from .fits_table import parameters
 from .fitting import fit, negative_log_likelihood
+from .group_table import draws, group
 from .inference.comparison import compare, exceedance
 from .output.results import Results
 from .predicting import predict
@@ -21,8 +22,10 @@ __all__ = [
     "Results",
     "analyze",
     "compare",
+    "draws",
     "exceedance",
     "fit",
+    "group",
     "load",
     "negative_log_likelihood",
     "parameters",

@@ -9,6 +9,7 @@ from ..experiments.experiment import ModelNames
 from ..stimuli.errors import ChoicelabError
 from .fits_table import NESTED, parameters
 from .fitting import Fitted, best_of, fit_request, table_of, with_intervals
+from .group_table import group
 from .inference.comparison import compare
 from .options import Effort, Options, given
 from .output.blocks import Block, Finding, Heading, Table
@@ -16,7 +17,7 @@ from .output.results import Results
 from .predicting import Predictor, prediction_table
 from .regressing import regress_task, stacked
 from .request import Request, requests
-from .sections import behaviour, checks, methods, models, participants
+from .sections import behaviour, checks, methods, models, participants, population
 from .study import Study
 
 
@@ -24,6 +25,8 @@ def fit_tables(fits: pd.DataFrame, folder: str = "") -> Iterator[Table]:
     yield Table(fits.drop(columns=NESTED), f"{folder}fits", shown=False)
     yield Table(parameters(fits), f"{folder}parameters", shown=False)
     yield Table(compare(fits), f"{folder}comparison", shown=False)
+    if len(population := group(fits)):
+        yield Table(population, f"{folder}group", shown=False)
 
 
 def _check_predicted(asked: Sequence[Request], name: str | None) -> None:
@@ -38,16 +41,26 @@ def _add_fits(results: Results, fitted: Mapping[Request, Sequence[Fitted]], pred
     for own in fitted.values():
         chosen += [each for each in own if each.model.name == predicted] or best_of(own)
     predictions = prediction_table(Predictor(each.unit, each.problem, each.values) for each in chosen)
-    results.meanings = predictions.attrs["columns"]
-    results.add([*fit_tables(table_of(fitted)), Table(predictions, "predictions", shown=False)])
+    results.meanings, results.fitted = predictions.attrs["columns"], table_of(fitted)
+    results.add([*fit_tables(results.fitted), Table(predictions, "predictions", shown=False)])
+
+
+def _answers(study: Study) -> Iterator[Block]:
+    for section in study.task.questions:
+        yield from section(study)
+    if study.fitted:
+        yield from models.verdicts(study)
+        yield from population.findings(study)
 
 
 def _sections(study: Study, notes: Sequence[str]) -> Iterator[Block]:
     task = study.task
     yield from participants.included(study, notes)
+    yield from _answers(study)
     if len(study.usable):
         for section in (behaviour.learning_curves,) if task.behaviour is None else task.behaviour:
             yield from section(study)
+        yield from behaviour.curves_by_group(study)
     yield from behaviour.regressions(study)
     for reason in study.request.dropped:
         yield Finding("models left out", "", reason)
@@ -55,10 +68,10 @@ def _sections(study: Study, notes: Sequence[str]) -> Iterator[Block]:
         yield from models.comparison(study)
         for section in (checks.predictive_checks,) if task.model_checks is None else task.model_checks:
             yield from section(study)
+        yield from population.estimates(study)
         yield from models.estimates(study)
-        yield from models.differences_by_level(study)
     else:
-        yield Finding("model", "undecided", " ".join(["No model was fitted.", *study.request.notes[:1]]))
+        yield Finding(task.model_question, "undecided", " ".join(["No model was fitted.", *study.request.notes[:1]]))
     yield from methods.methods(study)
 
 
@@ -77,7 +90,17 @@ def fit_results(
     if not any(fitted.values()):
         raise ChoicelabError(" ".join(notes))
     _add_fits(results, fitted, predict)
+    for request in asked:
+        answers = _answers(Study(request, fitted[request]))
+        results.add([block for block in answers if isinstance(block, Finding)], request.task.name)
     return results, notes
+
+
+def answers_to(trials: pd.DataFrame, models: ModelNames, options: Options, *, fitted: bool = True) -> dict[str, str]:
+    """One task's questions with their answers, and nothing else. Those that need no fits can go without them."""
+    (request,) = requests(trials, models, options, {})
+    blocks = _answers(Study(request, fit_request(request) if fitted else []))
+    return {block.question: block.answer for block in blocks if isinstance(block, Finding)}
 
 
 def analysis_results(
@@ -118,6 +141,8 @@ def analyze(
     formula: str | None = None,
     predict: str | None = None,
     by: str | None = None,
+    effects: str | Sequence[str] = (),
+    hierarchy: bool = True,
     fix: Mapping[str, float] | None = None,
     held_out: bool = False,
     pool: bool = False,
@@ -138,5 +163,5 @@ def analyze(
     'Accuracy'
     """
     shared = {"by": by, "fix": fix, "held_out": held_out, "pool": pool, "effort": effort, "seed": seed, "jobs": jobs}
-    options = Options.of(given(shared) | {"keep": keep}, "fitting")
+    options = Options.of(given(shared) | {"effects": effects, "hierarchy": hierarchy, "keep": keep}, "fitting")
     return analysis_results(trials, models, formula, predict, options, own)

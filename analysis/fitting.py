@@ -1,4 +1,4 @@
-"""Maximum-likelihood fits of every model to every participant."""
+"""Fits of every model to every participant: each alone, and then all together."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +15,7 @@ from .fits_table import NESTED
 from .inference.intervals import Interval, intervals, profiled
 from .inference.maximum import Fit
 from .options import Effort, Options, given
+from .populations import Membership, fit_populations, members, plans
 from .request import Problem, Request, Unit, own_options, requests
 from .solving import as_intervals, content_of, fingerprint, held_out_scores, solve_all
 from .trials import by_task
@@ -32,6 +33,7 @@ class Fitted:
     n_trials: int
     n_parameters: int
     held_out_nll: float | None = None
+    membership: Membership | None = None
 
     @property
     def model(self) -> Model:
@@ -55,7 +57,7 @@ class Fitted:
 
 
 def _fittable(request: Request) -> list[Unit]:
-    task, by, notes = request.task, request.options.by, request.notes
+    task, by, notes = request.task, request.by, request.notes
     if not request.models:
         notes.append(f"None of the models asked for can be fitted to task {task.name}.")
         return []
@@ -76,16 +78,26 @@ def _fittable(request: Request) -> list[Unit]:
 def fit_request(request: Request) -> list[Fitted]:
     """What could not be fitted is added to the request's notes."""
     units, fitted = _fittable(request), []
+    pooled = members(request, units)
     if not units:
         return []
+    planned = plans(request, pooled)
     later = held_out_scores(request, units) if request.options.held_out else [{} for _ in units]
-    for unit, found, scores in zip(units, solve_all(request, units), later):
+    alone = dict(zip(units, solve_all(request, units)))
+    starts = [{name: found.values for name, found in alone[unit].items()} for unit in pooled]
+    memberships = {
+        (unit, model): Membership(population, number)
+        for model, population in fit_populations(request, pooled, planned, starts).items()
+        for number, unit in enumerate(pooled)
+    }
+    for unit, scores in zip(units, later):
         for model in request.models:
             remember_model(request.task, model)
             problem = Problem(model, unit.data, request.fixed)
             likelihood = problem.likelihood()
             free = sum(p.name not in {**likelihood.idle, **request.fixed} for p in likelihood.parameters)
-            fitted.append(Fitted(unit, problem, found[model.name], likelihood.n_trials, free, scores.get(model.name)))
+            found, score, membership = alone[unit][model.name], scores.get(model.name), memberships.get((unit, model))
+            fitted.append(Fitted(unit, problem, found, likelihood.n_trials, free, score, membership))
     return fitted
 
 
@@ -118,13 +130,16 @@ def with_intervals(request: Request, fitted: Sequence[Fitted]) -> list[Fitted]:
 def _row(request: Request, fitted: Fitted) -> dict[str, object]:
     unit, found, likelihood = fitted.unit, fitted.fit, fitted.likelihood()
     row = {"task": request.task.name, "participant": unit.participant, "participant_id": f"sub-{unit.participant}"}
-    if request.options.by:
-        row |= {"by": request.options.by, "level": unit.level}
+    if request.by:
+        row |= {"by": request.by, "level": unit.level}
     row |= {"model": fitted.model.name, "likelihood": likelihood.name}
     row |= {"n_trials": fitted.n_trials, "n_parameters": fitted.n_parameters}
     row |= {"nll": found.nll, "aic": 2 * (found.nll + fitted.n_parameters), "bic": fitted.bic}
     if fitted.held_out_nll is not None:
         row |= {"held_out_nll": fitted.held_out_nll}
+    if membership := fitted.membership:
+        row |= {"log_evidence": membership.evidence, "evidence_error": membership.error}
+        row |= {"study_error": membership.population.error, "failed": membership.population.fault}
     row |= {"starts": len(found.by_start), "starts_at_best": found.starts_at_best, "doubt": found.doubt}
     shown = [p for p in likelihood.parameters if p.name not in likelihood.idle or p.name in request.fixed]
     at_bound = {p.name: p.at_bound(found.values[p.name]) for p in shown if p.name not in request.fixed}
@@ -133,6 +148,8 @@ def _row(request: Request, fitted: Fitted) -> dict[str, object]:
         "estimates": {p.name: found.values[p.name] for p in shown},
         "at_bound": at_bound,
         "intervals": found.intervals,
+        "shrunken": membership.shrunken if membership else {},
+        "population": membership.population if membership else None,
     }
 
 
@@ -146,6 +163,8 @@ def fit(
     models: ModelNames = None,
     *,
     by: str | None = None,
+    effects: str | Sequence[str] = (),
+    hierarchy: bool = True,
     fix: Mapping[str, float] | None = None,
     held_out: bool = False,
     pool: bool = False,
@@ -159,6 +178,7 @@ def fit(
 
     `models` are names, `.py` files or declarations; the default is the task's whole set. The keywords are the options
     of `choicelab fit`, the task's own among them. `keep=False` neither reads nor stores finished fits.
+    From five people up there is a hierarchy too: see `group` and `draws`.
     `attrs["notes"]` says what could not be fitted.
 
     >>> from choicelab.analysis import simulate
@@ -168,7 +188,12 @@ def fit(
     [['001', 600, 3]]
     """
     shared = {"by": by, "fix": fix, "held_out": held_out, "pool": pool, "effort": effort, "seed": seed, "jobs": jobs}
-    asked = requests(trials, models, Options.of(given(shared) | {"keep": keep}, "fitting"), own)
+    asked = requests(
+        trials,
+        models,
+        Options.of(given(shared) | {"effects": effects, "hierarchy": hierarchy, "keep": keep}, "fitting"),
+        own,
+    )
     fits = table_of({request: fit_request(request) for request in asked})
     fits.attrs["notes"] = [note for request in asked for note in request.notes]
     return fits

@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Mapping, Sequence
 from typing import Generic, Literal, Self
 
 import pandas as pd
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator, model_validator
 
 from ..models.model import Model, TaskSettings
 from ..stimuli.errors import ChoicelabError
@@ -52,6 +52,8 @@ class Options(Declared):
     """See `fit`."""
 
     by: str | None = None
+    effects: tuple[str, ...] = ()
+    hierarchy: bool = True
     fix: dict[str, float] = {}  # noqa: RUF012
     held_out: bool = False
     pool: bool = False
@@ -59,6 +61,17 @@ class Options(Declared):
     seed: int = 0
     jobs: int = -1
     keep: bool = True
+
+    @field_validator("effects", mode="before")
+    @classmethod
+    def _one_or_several(cls, effects: object) -> object:
+        return (effects,) if isinstance(effects, str) else effects
+
+    @model_validator(mode="after")
+    def _effects_need_the_hierarchy(self) -> Self:
+        if self.effects and not self.hierarchy:
+            raise ValueError("--effects are fitted inside the hierarchy. Drop them or --no-hierarchy")
+        return self
 
 
 class FitOptions(Declared):
@@ -74,6 +87,9 @@ class FitOptions(Declared):
 
     def default_models(self, models: list[Model]) -> list[Model]:
         return models
+
+    def allows_hierarchy(self) -> bool:
+        return True
 
     def varying_terms(self) -> Collection[str] | None:
         """The only regression terms that may vary between people; None for all that can."""

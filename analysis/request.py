@@ -11,6 +11,7 @@ from ..models.likelihood import CannotFitError, Likelihood
 from ..models.model import Model
 from ..models.parameter import Parameter, Values, unknown_names, values_for
 from ..stimuli.errors import ChoicelabError
+from .effects import Effect, split_by
 from .options import FitOptions, Options, given, refuse_undeclared
 from .output.blocks import number
 from .task import Task
@@ -53,9 +54,26 @@ class Request:
     notes: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # those of the notes that say why a model was left out
 
+    @property
+    def hierarchical(self) -> bool:
+        """Whether a hierarchy is wanted, if there are people enough."""
+        return self.options.hierarchy and self.own.allows_hierarchy()
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Those on a parameter that this task's models may have."""
+        possible = [p for model in self.asked for p in model.simulated + model.optional]
+        parsed = map(Effect.parse, self.options.effects)
+        return [effect for effect in parsed if not unknown_names(possible, [effect.parameter])]
+
+    @cached_property
+    def by(self) -> str | None:
+        """The column whose levels are fitted apart."""
+        return split_by(self.trials, self.effects, self.options.by)
+
     @cached_property
     def units(self) -> list[Unit]:
-        by, units = self.options.by, []
+        by, units = self.by, []
         for key, trials in self.trials.groupby(["participant", by] if by else ["participant"]):
             units.append(Unit(key[0], key[1] if by else None, trials, self.task.data(trials, self.own)))
         return units
@@ -83,7 +101,7 @@ class Request:
         return values_for(self.parameters, self.options.fix)
 
     def check_designs(self) -> None:
-        by = self.options.by
+        by = self.by
         for trials in [own for _, own in self.trials.groupby(by)] if by else [self.trials]:
             designs = trials.drop_duplicates("design")
             pairs = [set(str(design).split()) for design in designs["design"]]
@@ -109,11 +127,24 @@ def own_options(tasks: list[Task], options: Mapping[str, object]) -> dict[Task, 
     }
 
 
+def _check_effects(made: list[Request], options: Options) -> None:
+    free = [p for request in made for p in request.parameters if p.name not in request.fixed]
+    if unknown := unknown_names(free, [Effect.parse(formula).parameter for formula in options.effects]):
+        names = ", ".join(dict.fromkeys(p.family or p.name for p in free)) or "none"
+        raise ChoicelabError(f"--effects: no model fits a parameter {unknown[0]!r}. As fitted here they have {names}.")
+    for request in made:
+        if request.effects and not request.hierarchical:
+            raise ChoicelabError(
+                f"--effects need a hierarchy, which task {request.task.name}'s other options rule out. Drop one or the "
+                "other."
+            )
+
+
 def requests(
     trials: pd.DataFrame, models: ModelNames, options: Options, own: Mapping[str, object], formula: str | None = None
 ) -> list[Request]:
     """One for each task. An option, a model or a fixed parameter must apply to at least one of them."""
-    parts = by_task(trials, f"{options.by or ''} {formula or ''}")
+    parts = by_task(trials, " ".join([options.by or "", formula or "", *options.effects]))
     if options.by and not all(options.by in part for part in parts.values()):
         raise ChoicelabError(
             f"There is no column {options.by!r} to fit every task by. There are {', '.join(trials.columns)}."
@@ -131,4 +162,5 @@ def requests(
             f"None of the models has a parameter {unknown[0]!r} to fix. As fitted here they have {names}."
         )
     values_for(parameters, options.fix)  # refuses a value out of range
+    _check_effects(made, options)
     return made

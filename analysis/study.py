@@ -1,13 +1,16 @@
 """What a section of the analysis is given."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
+from ..models.model import Model
 from .fitting import Fitted, best_of, table_of
 from .options import FitOptions, Options
 from .output.charts import COLOURS
+from .populations import Population
 from .request import Request
 from .task import Task
 
@@ -18,7 +21,7 @@ class Study:
 
     request: Request
     fitted: list[Fitted]
-    regressions: pd.DataFrame
+    regressions: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def task(self) -> Task:
@@ -51,6 +54,40 @@ class Study:
         return best_of(self.fitted)
 
     @cached_property
+    def populations(self) -> dict[Model, Population]:
+        """The hierarchical fits, the greatest evidence first."""
+        found = {each.model: each.membership.population for each in self.fitted if each.membership}
+        return dict(sorted(found.items(), key=lambda item: -sum(item[1].evidence)))
+
+    @cached_property
+    def sound(self) -> list[Fitted]:
+        """The fits that a finding may rest on: those of the hierarchies that passed their checks, if there are any."""
+        if not self.populations:
+            return self.fitted
+        return [each for each in self.fitted if each.membership and not each.membership.population.fault]
+
+    def log_evidence(self, fitted: Iterable[Fitted]) -> pd.DataFrame:
+        """Participants × models, by the hierarchy or else by BIC."""
+        rows = [
+            (each.unit.participant, each.model.name, each.membership.evidence if each.membership else -each.bic / 2)
+            for each in fitted
+        ]
+        table = pd.DataFrame(rows, columns=["participant", "model", "log_evidence"])
+        return table.groupby(["participant", "model"], sort=False)["log_evidence"].sum().unstack()
+
+    @cached_property
+    def grouping(self) -> str | None:
+        """The column by whose few levels figures are split: that of --by, or the first such of --effects."""
+        named = [name for effect in self.request.effects for name in effect.columns(self.trials)]
+        named = [self.options.by] if self.options.by else named
+        return next((name for name in named if name != "condition" and 1 < self.trials[name].nunique() <= 4), None)
+
+    @cached_property
     def colours(self) -> dict[str, str]:
         """Each condition's."""
         return {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(self.task.conditions(self.trials))}
+
+    @cached_property
+    def group_colours(self) -> dict[object, str]:
+        """For each level of `grouping`: colours that the first two conditions do not have."""
+        return dict(zip(sorted(self.trials[self.grouping].dropna().unique()), COLOURS[2:])) if self.grouping else {}

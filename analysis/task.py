@@ -63,6 +63,11 @@ class Task(Experiment):
     options: type[FitOptions] = FitOptions
     prepare: Callable[..., object] | None = None  # (one person's trials, the options), for models that are not plain
 
+    # The study's questions, answered by `fit` too
+    model_question: str = "model"  # the name of the finding that says which model is best
+    questions: tuple[ReportSection, ...] = ()
+    model_free: tuple[str, ...] = ()  # the questions whose answers need no fits
+
     # The report
     behaviour: tuple[ReportSection, ...] | None = None  # by default the learning curves
     model_checks: tuple[ReportSection, ...] | None = None  # by default the predictive checks
@@ -74,7 +79,7 @@ class Task(Experiment):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("models", "other_models", "behaviour", "model_checks"):
+        for name in ("models", "other_models", "questions", "behaviour", "model_checks"):
             if not isinstance(getattr(self, name), tuple | None):
                 raise ChoicelabError(f"Task {self.name}: {name} must be a tuple. One item needs a comma: (item,).")
 

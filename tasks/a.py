@@ -1,6 +1,6 @@
 """Experiment A of Khodadadi, Fakhari and Busemeyer (2017): a cue tells easy canoe trials from hard ones."""
 
-from ..analysis.canoe import behaviour_sections, checks, model_sections, trials
+from ..analysis.canoe import behaviour_sections, checks, model_sections, questions, trials
 from ..analysis.canoe.optimal import CanoeOptimal
 from ..analysis.task import Task, crossed
 from ..experiments.canoe_task.columns import CanoeRow
@@ -33,9 +33,10 @@ task = Task(
     },
     options=trials.CanoeOptions,
     prepare=trials.history_of,
+    questions=(questions.answers,),
+    model_free=("feedback",),
     behaviour=(behaviour_sections.learning, behaviour_sections.optimality),
     model_checks=(
-        model_sections.conclusions,
         checks.stability,
         model_sections.thresholds,
         checks.predictive_checks,

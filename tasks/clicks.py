@@ -35,6 +35,7 @@ task = Task(
     },
     options=trials.ClicksOptions,
     prepare=trials.choices_of,
+    model_question="observer",
     behaviour=(sections.accuracy, sections.what_drives_choices),
     model_checks=(sections.posteriors,),
     methods=sections.methods,

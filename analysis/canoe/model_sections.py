@@ -10,43 +10,14 @@ from ...models.canoe import Model
 from ...models.canoe.declaration import CONDITIONS
 from ...models.canoe.likelihood import CanoeLikelihood
 from ..fitting import Fitted, best_of
-from ..output.blocks import Block, Finding, Heading, Table
+from ..output.blocks import Block, Heading, Table
 from ..output.charts import Bars, Chart, Line, Panel
 from ..sections.models import MOST_PANELS
 from ..study import Study
-from .trials import CanoeOptions
 
 
 def _model(fitted: Fitted) -> Model:
     return cast(Model, fitted.model)
-
-
-def _learning(fitted: list[Model], winners: list[Model], first_passage: bool) -> Finding:
-    if not any(model.is_control for model in fitted):
-        sentence = (
-            "No drift control was fitted, so these fits cannot tell learning from a threshold that merely wanders."
-        )
-        return Finding("learning wins", "undecided", sentence)
-    count = f"{sum(model.rule.uses_reward for model in winners)} of {len(winners)}"
-    sentence = f"By BIC, learning from reward beats staying put, drifting or following a trend in {count} case(s)."
-    if not first_passage:
-        sentence += " That is no proof of learning: by this likelihood, wandering thresholds often do so too."
-    return Finding("learning wins", count, sentence)
-
-
-def conclusions(study: Study) -> Iterator[Block]:
-    first_passage = cast(CanoeOptions, study.own_options).likelihood == "first-passage"
-    fitted, winners = [_model(each) for each in study.fitted], [_model(each) for each in study.best]
-    if any(model.rule.uses_reward for model in fitted):
-        yield _learning(fitted, winners, first_passage)
-    if first_passage and len({bool(model.shape.parameters) for model in fitted}) > 1:
-        count = f"{sum(bool(model.shape.parameters) for model in winners)} of {len(winners)}"
-        sentence = f"The best model's threshold changes within the trial in {count} case(s)."
-        yield Finding("changing threshold wins", count, sentence)
-    if first_passage and {"single", "detected"} <= {model.conditions for model in fitted}:
-        count = f"{sum(model.detects for model in winners)} of {len(winners)}"
-        sentence = f"Detecting the condition from the path beats one threshold for all trials in {count} case(s)."
-        yield Finding("detection wins", count, sentence)
 
 
 def thresholds(study: Study) -> Iterator[Block]:

@@ -17,6 +17,9 @@ class ClicksOptions(FitOptions):
     loss: Literal["likelihood", "zero-one"] = "likelihood"
     """With zero-one, the discount is the one that agrees with most choices, which is biased."""
 
+    def allows_hierarchy(self) -> bool:
+        return self.loss == "likelihood"
+
 
 def usable(trials: pd.DataFrame) -> pd.Series:
     """Answered in time, after a sound that played whole."""

@@ -22,7 +22,7 @@ def _varying(design: np.ndarray, people: np.ndarray) -> list[int]:
     One group's own slope is such a column, however small the group.
     """
     # Each person's triangular factor has the ranks of their trials, in a few rows.
-    parts, chosen = [np.linalg.qr(design[people == person], "r") for person in np.unique(people)], []
+    parts, chosen = [np.asarray(np.linalg.qr(design[people == person], "r")) for person in np.unique(people)], []
     ranks = np.zeros(len(parts))
     for column in range(design.shape[1]):
         with_it = np.array([np.linalg.matrix_rank(part[:, [*chosen, column]], rtol=1e-9) for part in parts])

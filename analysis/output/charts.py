@@ -87,6 +87,7 @@ class Panel:
     title: str = ""
     xlim: tuple[float, float] | None = None
     ylim: tuple[float, float] | None = None
+    ticks: Sequence[str] = ()  # names for x = 0, 1 and so on
 
 
 @dataclass(frozen=True, eq=False)

@@ -115,6 +115,8 @@ def _panel(axes: Axes, panel: Panel, crowded: bool) -> None:
     lines = [mark for mark in panel.marks if isinstance(mark, Line)]
     if lines and not any(np.mod(line.x, 1).any() for line in lines):  # such as blocks
         axes.locator_params("x", integer=True)
+    if panel.ticks:
+        axes.set_xticks(range(len(panel.ticks)), panel.ticks)
     if panel.xlim:
         axes.set_xlim(panel.xlim)
     if panel.ylim:

@@ -67,6 +67,7 @@ class Results:
     outline: list[Part] = field(default_factory=list)  # the report, below its findings
     meanings: dict[str, dict[str, object]] = field(default_factory=dict)  # of the columns of `predictions`
     provenance: dict[str, object] = field(default_factory=dict)
+    fitted: pd.DataFrame | None = None  # the fits with their populations, which a folder does not keep
 
     def add(self, blocks: Iterable[Block], task: str = "", prefix: str = "") -> None:
         """Take in what a section yields. `prefix` goes before the names of its tables and figures."""
@@ -102,6 +103,8 @@ class Results:
     @property
     def fits(self) -> pd.DataFrame:
         """As `fit` gives them, so that `predict` takes them."""
+        if self.fitted is not None:
+            return self.fitted
         return with_estimates(self.table("fits"), self.parameters)
 
     @property
@@ -111,6 +114,10 @@ class Results:
     @property
     def comparison(self) -> pd.DataFrame:
         return self.table("comparison")
+
+    @property
+    def group(self) -> pd.DataFrame:
+        return self.table("group")
 
     @property
     def regressions(self) -> pd.DataFrame:

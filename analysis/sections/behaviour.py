@@ -30,6 +30,23 @@ def learning_curves(study: Study) -> Iterator[Block]:
     yield Chart("learning", "Means ±1 SE.", curve_panels(study.task.outcomes, study.colours, study.usable))
 
 
+def curves_by_group(study: Study) -> Iterator[Block]:
+    if not (column := study.grouping):
+        return
+    panels = []
+    for condition, own in study.usable.groupby("condition"):
+        # Blocks are numbered on across sessions, and visits should lie over each other.
+        own = own.assign(block=own["block"] - own.groupby(["participant", column])["block"].transform("min") + 1)
+        for outcome, title in study.task.outcomes.items():
+            lines = [
+                mean_line(part, "block", outcome, f"{column} {number(level)[:24]}", study.group_colours[level])
+                for level, part in own.groupby(column)
+            ]
+            panels.append(Panel(lines, "Block", title, str(condition)))
+    yield Heading(f"Behaviour by {column}")
+    yield Chart("groups", "Means ±1 SE.", panels, columns=max(len(study.task.outcomes), 2))
+
+
 def regressions(study: Study) -> Iterator[Block]:
     table, task = study.regressions, study.task
     if table.empty:

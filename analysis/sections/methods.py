@@ -24,6 +24,13 @@ def methods(study: Study) -> Iterator[Block]:
             "The models were compared by AIC and BIC, and by random-effects Bayesian model selection with a uniform "
             "Dirichlet prior (Stephan et al., 2009; Rigoux et al., 2014)."
         )
+    if study.populations:
+        sentences.append(
+            "Each model was also fitted hierarchically, with independent normal populations on a probit scale, by "
+            "expectation propagation with importance sampling (Vehtari et al., 2020); these fits give the evidence."
+        )
+        if study.request.effects:
+            sentences.append(f"Population means followed {'; '.join(map(str, study.request.effects))}.")
     for outcome, own in study.regressions.groupby("outcome", sort=False):
         terms = ", ".join(own.loc[own["term"] != "intercept", "term"]) or "a constant"
         sentences.append(f"The outcome {outcome} was regressed on {terms} ({own['method'].iloc[0]}).")

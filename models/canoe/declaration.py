@@ -37,11 +37,13 @@ class Rule:
     and `switch` (whether the next trial is of the other condition). `trial` is a row of `history.TRIAL`.
 
     Each of `quantities` names a field of `own` for predictions.csv. It is read before the trial or, if it
-    `uses_response`, after `learn`.
+    `uses_response`, after `learn`. `family` is its answer to the question `rule`: by default `blind` if it uses no
+    reward, and otherwise its model's name.
     """
 
     parameters: tuple[Parameter, ...] = ()
     learn: Callable[[Record, Record, Record], object] = lambda own, other, trial: None
     state: tuple[str, ...] = ()
     uses_reward: bool = True
+    family: str = ""
     quantities: tuple[Quantity, ...] = ()

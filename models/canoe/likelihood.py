@@ -160,7 +160,11 @@ class CanoeLikelihood(Likelihood):
         return super().start_from(flat)
 
     def falls(self, values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
-        return falls_of(self.walk, np.array([[values[p.name]] for p in self.parameters], dtype=float), times)
+        return falls_of(self.walk, np.array([[values[p.name]] for p in self.parameters], dtype=float), times)[..., 0]
+
+    def falls_of_each(self, candidates: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Condition × time × candidate."""
+        return np.concatenate([falls_of(self.walk, chunk, times) for chunk in chunks(candidates)], axis=2)
 
     def curves(self, values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
         """Condition × time: the threshold at its mean level."""

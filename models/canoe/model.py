@@ -20,6 +20,7 @@ from .likelihood import CanoeLikelihood
 from .participant import WANDER, CanoeParticipant
 from .position import Position
 
+BLIND = "blind"
 NONDECISION_S = 0.25  # assumed wherever none was fitted
 
 
@@ -51,6 +52,10 @@ class CanoeModel(Model[History, CanoeSettings]):
     def learns(self) -> bool:
         """Whether anything carries over from one trial to the next."""
         return self.sigma_slope or self.rule.learn is not Rule.learn
+
+    @property
+    def rule_family(self) -> str:
+        return self.rule.family or (self.name if self.rule.uses_reward else BLIND)
 
     @property
     def is_control(self) -> bool:

@@ -89,7 +89,7 @@ class CanoeParticipant:
         self.played, self.walked_to, self.memory = 0, 0, self.walk.new_memory()
         self.wandered = [0.0, 0.0]  # added to each state's threshold
         self.geometry = geometry_of(Paths.of(settings))
-        self.falls = falls_of(self.walk, self.candidate, Paths.of(settings).times)
+        self.falls = falls_of(self.walk, self.candidate, Paths.of(settings).times)[..., 0]
 
     def _thresholds(self, path: Paths, hard: int) -> list[tuple[float, float]]:
         """ψ and σ for the next trial: its condition's, or under detection those of both states."""

@@ -101,11 +101,13 @@ REWARD = Rule(
     ),
     lambda own, other, trial: _add_utility(own, trial),
     state=("total",),
+    family="reward",
 )
 CROSS_REWARD = Rule(
     (*REWARD.parameters, Parameter("spillover", -5, 5, (-1, 1), each=True, fine=0.5, neutral=0)),
     _cross_reward,
     state=("total",),
+    family="reward",
 )
 ACCURACY = Rule(
     (
@@ -116,6 +118,7 @@ ACCURACY = Rule(
     ),
     _accuracy,
     state=("hits", "total"),
+    family="accuracy",
 )
 ACCURACY_AND_TIME = Rule(
     (
@@ -126,6 +129,7 @@ ACCURACY_AND_TIME = Rule(
         Parameter("offset", -10, 10, (6, 8), each=True, fine=2, neutral=0),
     ),
     _accuracy_and_time,
+    family="accuracy",
 )
 _ACTOR_CRITIC = (
     Parameter("critic_rate", -0.01, 0.01, (0.001, 0.008), fine=0.003),
@@ -136,6 +140,7 @@ ACTOR_CRITIC = Rule(
     (*_ACTOR_CRITIC, Parameter("value", -5, 5, (-1, 1), each=True)),
     _actor_critic,
     state=("prediction_error",),
+    family="reinforcement",
     quantities=(_VALUE, _PREDICTION_ERROR),
 )
 DETECTED_ACTOR_CRITIC = replace(
@@ -149,6 +154,7 @@ ONE_STATE = Rule(
     ),
     _one_state,
     state=("prediction_error",),
+    family="reinforcement",
     quantities=(_PREDICTION_ERROR,),
 )
 _DRIFT_RATE = Parameter("drift_rate", 0, 1, (0.05, 0.2), each=True, fine=0.03, neutral=0)

@@ -96,8 +96,11 @@ def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
     return Walk(learner, rows, keep=model.built_in)
 
 
-def falls_of(walk: Walk, candidate: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Condition × time: how far one candidate's threshold has fallen. Its depth is that at the starting height."""
+def falls_of(walk: Walk, candidates: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Condition × time × candidate, for up to LANES: how far the threshold has fallen.
+
+    Its depth is that at the starting height.
+    """
     falls = np.empty((2, len(times), LANES))
-    walk(candidate, np.zeros(0, TRIAL), np.zeros(0, np.int64), np.zeros(1, STEP), times=times, curve=falls)
-    return np.ascontiguousarray(falls[:, :, 0])
+    walk(candidates, np.zeros(0, TRIAL), np.zeros(0, np.int64), np.zeros(1, STEP), times=times, curve=falls)
+    return falls[:, :, : candidates.shape[1]].copy()
