@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..experiments.agents import Person, draw_people, play
+from ..experiments.agents import Person, play
+from ..experiments.cohort import Cohort, Visit, covariates_of
 from ..experiments.experiment import ModelName
 from ..records.reader import Paths, frame_of_rows, read_study
 from ..records.schema import is_whole
@@ -125,6 +126,18 @@ def play_people(task: Task, sessions: Sequence[tuple[Settings, Person]], jobs_at
     return trials.assign(**task.variables(trials))
 
 
+def play_study(task: Task, settings: Settings, visits: Sequence[Visit], seed: int) -> pd.DataFrame:
+    """With the covariates, and with blocks numbered on. `attrs["parameters"]` are those of each one's first session."""
+    trials = play_people(task, [(settings, visit.person) for visit in visits])
+    trials["block"] += (trials["session"] - 1) * settings.blocks
+    trials = trials.merge(covariates_of(visits), on=["participant", "session"])
+    truth = {
+        visit.person.identity.participant: visit.person.values for visit in visits if visit.person.identity.session == 1
+    }
+    trials.attrs = {"notes": [], "inputs": {}, "parameters": truth, "seed": seed}
+    return trials
+
+
 def made_up(task: Task, name: str, seed: int) -> Identity:
     """For a session that is never written."""
     return Identity(name, task.name, mode="simulated", seed=seed, session_id=f"id-{name}-{seed}")
@@ -139,12 +152,14 @@ def simulate(
     config: Mapping[str, object] | Path | str | None = None,
     seed: int | None = None,
     prefix: str = "",
+    **cohort: object,
 ) -> pd.DataFrame:
     """Sessions played by a model: the trials that `choicelab simulate` would write and `load` would give.
 
     `values` are the same in everyone, and the other parameters are drawn for each person. `config` is a settings file,
     or the settings that differ from the defaults. `attrs` holds each person's true `parameters`, and the `seed`.
-    The IDs are 001, 002 and so on after the `prefix`, which keeps two groups apart.
+    The IDs are 001, 002 and so on after the `prefix`, which keeps two studies apart. The other keywords are
+    `groups`, `sessions`, `spreads`, `session_spreads` and `shifts`, as `Cohort` describes them.
 
     >>> trials = simulate("clicks", "linear", 3, values={"lapse": 0}, config={"blocks": 2}, seed=1)
     >>> len(trials), trials.attrs["parameters"]["002"]["lapse"]
@@ -157,8 +172,7 @@ def simulate(
         settings = declared.load_settings(config)
     else:
         settings = declared.parse_settings(config or {})
-    people = draw_people(settings, declared.find_model(model), participants, seed, values or {}, prefix)
-    trials = play_people(declared, [(settings, person) for person in people])
-    truth = {person.identity.participant: person.values for person in people}
-    trials.attrs = {"notes": [], "inputs": {}, "parameters": truth, "seed": seed}
-    return trials
+    recipe = Cohort.of({"values": values or {}} | cohort)
+    return play_study(
+        declared, settings, recipe.draw(settings, declared.find_model(model), participants, seed, prefix), seed
+    )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from . import task_flags
+from . import shared, task_flags
 from .shared import (
     Config,
     Effort,
@@ -50,18 +50,26 @@ def simulate(
     out: Out,
     participants: Annotated[int, typer.Option(min=1, max=100_000)] = 1,
     values: Set = None,
+    groups: shared.Groups = None,
+    sessions: shared.Sessions = None,
+    spread: shared.Spread = None,
+    session_spread: shared.SessionSpread = None,
+    shift: shared.Shift = None,
     config: Config = None,
     seed: FreshSeed = None,
 ) -> None:
     """Write sessions played by a model. Parameters that are not set are drawn for each person, and recorded."""
     from ..analysis.catalogue import find_task
-    from ..experiments.agents import draw_people, write_people
+    from ..experiments.cohort import Cohort, write_study
     from ..records.writer import new_seed
 
     declared, seed = find_task(task), new_seed() if seed is None else seed
     settings = declared.load_settings(config)
-    people = draw_people(settings, declared.find_model(model), participants, seed, assignments(values))
-    files = write_people(declared, settings, people, out, seed)
+    options = shared.cohort_options(groups, sessions, spread, session_spread, shift)
+    cohort = Cohort.of(options | {"values": assignments(values)})
+    files = write_study(
+        declared, settings, cohort.draw(settings, declared.find_model(model), participants, seed), out, seed
+    )
     print(f"Wrote {len(files)} session(s) to {out}, with seed {seed}.")
 
 
@@ -92,6 +100,8 @@ def _fit_or_analyze(
         str | None, typer.Option(help="The model for predictions.csv; by default each one's best.")
     ] = None,
     by: Annotated[str | None, typer.Option(help="Fit each level of this column apart.")] = None,
+    effects: Annotated[list[str] | None, typer.Option(help='Such as "discount ~ group + age". Repeatable.')] = None,
+    no_hierarchy: Annotated[bool, typer.Option("--no-hierarchy", help="Fit each person alone.")] = False,
     formula: Annotated[str | None, typer.Option(help='For analyze: terms such as "block * group".')] = None,
     fix: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Hold a parameter. Repeatable.")] = None,
     held_out: Annotated[bool, typer.Option("--held-out", help="Also score the last quarter of blocks.")] = False,
@@ -115,8 +125,8 @@ def _fit_or_analyze(
     command = str(context.info_name)
     if formula and command == "fit":
         raise ChoicelabError("--formula belongs to `choicelab analyze`.")
-    shared = {"by": by, "fix": assignments(fix), "held_out": held_out, "pool": pool, "effort": effort, "seed": seed}
-    options = Options.of(given(shared | {"jobs": jobs}), command)
+    common = {"by": by, "fix": assignments(fix), "held_out": held_out, "pool": pool, "effort": effort, "seed": seed}
+    options = Options.of(given(common | {"effects": effects, "hierarchy": not no_hierarchy, "jobs": jobs}), command)
     own = own_options(option, likelihood=likelihood, as_published=as_published, loss=loss)
     trials = load(paths, task=task, include=listed(include), exclude=listed(exclude))
     out.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made should not cost the wait
@@ -127,16 +137,14 @@ def _fit_or_analyze(
         else:
             results, notes = fit_results(trials, models, predict, options, own)
             if len(results.comparison):
-                show(results.comparison.query("wins > 0"))
-            lines = [*trials.attrs["notes"], *notes, f"Tables: {out}"]
+                show(results.comparison.query("wins > 0").drop(columns="failed", errors="ignore"))
+            lines = [*trials.attrs["notes"], *notes, *results.sentences, f"Tables: {out}"]
     results.record(command, recorded(context) | options.model_dump(), trials.attrs["inputs"])
     results.save(out)
     print(*lines, sep="\n")
 
 
-app.command("fit", help="Fit and compare models: the tables of fits, parameters, comparison and predictions.")(
-    _fit_or_analyze
-)
+app.command("fit", help="Fit and compare models: all the tables but the regressions, and no report.")(_fit_or_analyze)
 app.command("analyze", help="Fit, regress and write report.html, with its tables and figures.")(_fit_or_analyze)
 
 

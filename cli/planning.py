@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from . import task_flags
+from . import shared, task_flags
 from .shared import (
     Config,
     Effort,
@@ -59,9 +59,19 @@ def design(
     model: Annotated[str | None, typer.Option(help="Find the study's size, if people follow this model.")] = None,
     models: Annotated[str | None, typer.Option(help="Its rivals; by default the usual set.")] = None,
     effect: Annotated[str | None, typer.Option(help="Power for a regression term instead: rt~block.")] = None,
+    formula: Annotated[str | None, typer.Option(help="The terms of that regression, if not the usual ones.")] = None,
+    effects: Annotated[list[str] | None, typer.Option(help='Power for these instead: "discount ~ group".')] = None,
+    question: Annotated[str | None, typer.Option(help="Power for a finding instead: rule=reward.")] = None,
+    participants: Annotated[int | None, typer.Option(help="For --question: the people in a study.")] = None,
+    studies: Annotated[int | None, typer.Option(help="For --question: how many to simulate; 20 by default.")] = None,
     power: Annotated[float | None, typer.Option(help="The power wanted; 0.8 by default.")] = None,
-    pool: Annotated[int | None, typer.Option(help="People to simulate at each length; 30 by default.")] = None,
+    pool: Annotated[int | None, typer.Option(help="People to simulate. More give a narrower interval.")] = None,
     values: Set = None,
+    groups: shared.Groups = None,
+    sessions: shared.Sessions = None,
+    spread: shared.Spread = None,
+    session_spread: shared.SessionSpread = None,
+    shift: shared.Shift = None,
     effort: Effort = None,
     snr: task_flags.Snr = None,
     accuracy: task_flags.Accuracy = None,
@@ -78,7 +88,10 @@ def design(
     declared = find_task(task)
     of_task = {"snr": snr, "accuracy": accuracy, "kappa": kappa, "probes": probes, "sigma": sigma}
     of_size = {"model": model, "models": models, "effect": effect, "power": power, "pool": pool, "effort": effort}
-    options = own_options(option, **of_task, **of_size, set=assignments(values))
+    of_size |= {"formula": formula, "effects": effects or None, "question": question}
+    of_size |= {"participants": participants, "studies": studies, "set": assignments(values)}
+    of_size |= shared.cohort_options(groups, sessions, spread, session_spread, shift)
+    options = own_options(option, **of_task, **of_size)
     results, settings = answer(declared, declared.load_settings(config), options, seed)
     results.record("design", recorded(context) | {"settings": settings})
     (results.save(out) / "settings.toml").write_text(settings.toml(), encoding="utf-8")
@@ -93,6 +106,7 @@ def recover(
     config: Config = None,
     models: Models = None,
     participants: Annotated[int, typer.Option(min=1, max=5000, help="People to simulate from each model.")] = 10,
+    studies: Annotated[int | None, typer.Option(min=1, max=1000, help="Analyse so many whole studies of each.")] = None,
     study: Annotated[Path | None, typer.Option("--from", help="A result folder whose fits are the people.")] = None,
     values: Set = None,
     likelihood: task_flags.Likelihood = None,
@@ -111,7 +125,9 @@ def recover(
     declared, options = find_task(task), Options.of({"effort": effort, "seed": seed}, "recover")
     settings, own = declared.load_settings(config), own_options(option, likelihood=likelihood)
     with cluster(scheduler):
-        results = run_recovery(declared, settings, models, participants, assignments(values), study, options, own)
+        results = run_recovery(
+            declared, settings, models, participants, assignments(values), study, options, own, studies
+        )
     inputs = hashes([study / "parameters.csv"] if study else [])
     results.record("recover", recorded(context) | {"settings": settings}, inputs)
     print(*results.sentences, f"Report: {results.save(out) / 'report.html'}", sep="\n")

@@ -25,6 +25,13 @@ Include = Annotated[list[str] | None, typer.Option(help="Also take in pilot or s
 Exclude = Annotated[list[str] | None, typer.Option(help="Participant IDs to leave out, apart by commas.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler to do the work.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter. Repeatable.")]
+Groups = Annotated[str | None, typer.Option(help="Names, apart by commas. People are dealt to them in turn.")]
+Sessions = Annotated[str | None, typer.Option(help="A number, or treatments such as placebo,drug, counterbalanced.")]
+Spread = Annotated[list[str] | None, typer.Option(metavar="NAME=SD", help="Between people, around --set. Repeatable.")]
+SessionSpread = Annotated[list[str] | None, typer.Option(metavar="NAME=SD", help="Between one person's sessions.")]
+Shift = Annotated[
+    list[str] | None, typer.Option(metavar="LEVEL:NAME=AMOUNT", help="Added in a group, treatment or session.")
+]
 
 
 def assignments(items: Iterable[str] | None) -> dict[str, float]:
@@ -32,6 +39,24 @@ def assignments(items: Iterable[str] | None) -> dict[str, float]:
         return {name.strip(): float(value) for name, value in (item.split("=") for item in items or [])}
     except ValueError:
         raise ChoicelabError(f"Write each parameter as NAME=VALUE, such as lapse=0.02, not {items}.") from None
+
+
+def cohort_options(
+    groups: str | None,
+    sessions: str | None,
+    spread: list[str] | None,
+    session_spread: list[str] | None,
+    shift: list[str] | None,
+) -> dict[str, object]:
+    """Those that were given of a simulated study's options."""
+    shifts: dict[str, dict[str, float]] = {}
+    for level, colon, change in (item.partition(":") for item in shift or []):
+        if not colon:
+            raise ChoicelabError(f"Write --shift as LEVEL:NAME=AMOUNT, such as patient:lapse=0.05, not {level}.")
+        shifts.setdefault(level.strip(), {}).update(assignments([change]))
+    options = {"groups": groups, "sessions": sessions, "shifts": shifts}
+    options |= {"spreads": assignments(spread), "session_spreads": assignments(session_spread)}
+    return {name: value for name, value in options.items() if value}
 
 
 def own_options(items: Iterable[str] | None, **flags: object) -> dict[str, object]:

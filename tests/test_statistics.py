@@ -6,8 +6,7 @@ import pytest
 from choicelab.analysis import analyze, fit, parameters, regress, simulate
 from choicelab.analysis.clicks.sections import reverse_correlation
 from choicelab.analysis.inference.regression import regression
-from choicelab.analysis.planning.power import GROUP_SIZES, effect_power, model_power
-from choicelab.analysis.sections.models import level_test
+from choicelab.analysis.planning.chances import resampled, scaled
 from scipy import optimize, stats
 from scipy.special import expit
 
@@ -53,15 +52,6 @@ def test_estimates_at_a_bound_are_marked():
     assert found.loc[found["at_bound"], ["parameter", "estimate"]].to_numpy().tolist() == [["lapse", 0]]
 
 
-def test_levels_are_tested_in_pairs_only_where_people_have_them_all():
-    rng = np.random.default_rng(0)
-    wide = pd.DataFrame(rng.normal([0, 1, 2], size=(9, 3)))
-    assert level_test(wide[[0, 1]]) == ("wilcoxon", stats.wilcoxon(wide[0] - wide[1]).pvalue)
-    assert level_test(wide) == ("friedmanchisquare", stats.friedmanchisquare(*wide.T.to_numpy()).pvalue)
-    apart = pd.DataFrame({0: wide[0][:4], 1: wide[1][4:]})
-    assert level_test(apart) == ("kruskal", stats.kruskal(wide[0][:4], wide[1][4:]).pvalue)
-
-
 def test_by_finds_the_parameter_that_differs_and_no_other():
     groups = [simulate("clicks", "linear", 7, values={"discount": d}, seed=d) for d in (2, 12)]
     trials = pd.concat(own.assign(group=g, participant=g + own["participant"]) for g, own in zip("xy", groups))
@@ -69,17 +59,21 @@ def test_by_finds_the_parameter_that_differs_and_no_other():
     assert findings["parameters by group"] == "discount"
 
 
-def test_power_matches_that_of_a_t_test():
-    slopes = stats.norm.ppf((np.arange(5000) + 0.5) / 5000, loc=-0.5)
-    sizes = np.array(GROUP_SIZES)
-    exact = stats.nct.sf(stats.t.ppf(0.975, sizes - 1), sizes - 1, 0.5 * np.sqrt(sizes))
-    assert effect_power(slopes, np.random.default_rng(0)) == pytest.approx(exact, abs=0.035)
+def test_power_matches_that_of_t_tests_on_new_people():
+    rng = np.random.default_rng(0)
+    for effect in (0, 0.5):
+        pools = stats.ttest_1samp(rng.normal(effect, size=(400, 100)), 0).statistic
+        claims = pd.DataFrame([scaled(t, 400, 20, 1) for t in pools])
+        found = np.mean(stats.ttest_1samp(rng.normal(effect, size=(20, 20_000)), 0).pvalue < 0.05)
+        assert claims["power"].mean() == pytest.approx(found, abs=0.02)
+        assert ((claims["low"] < found + 0.004) & (found - 0.004 < claims["high"])).mean() > 0.88
 
 
 def test_a_model_that_wins_for_everyone_or_for_half_has_full_power_or_little():
     clear, split = (pd.DataFrame({"true": 0.0, "rival": margins}) for margins in ([-20.0] * 10, [-20.0, 20.0] * 5))
-    assert model_power(clear, "true", np.random.default_rng(0))[-1] == 1
-    assert max(model_power(split, "true", np.random.default_rng(0))) < 0.08
+    assert resampled(clear, "true", 40, np.random.default_rng(0)) == (1, 1, 1)
+    chance = resampled(split, "true", 40, np.random.default_rng(0))
+    assert chance.power < 0.08 and chance.high > 0.2
 
 
 def test_the_power_of_an_effect_in_short_sessions(command, tmp_path):

@@ -1,6 +1,7 @@
 """Recovery studies: simulate people from known models, fit them as real data would be, and see what comes back."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..output.results import Results
 from ..request import own_options, requests
 from ..task import Task
 from .people import simulate_study, study_estimates
+from .study_recovery import whole_studies
 
 IDENTIFIED_R = 0.5
 
@@ -103,14 +105,20 @@ def recover(
     study: Path | None,
     options: Options,
     own: Mapping[str, object],
+    studies: int | None = None,
 ) -> Results:
-    """Simulate `count` people of each model, and fit every model to all of them."""
+    """Simulate `count` people of each model, and fit every model to all of them; or so many whole `studies`."""
     own_options([task], own)  # refused now, and not after the simulation
     chosen, fitted = task.find_models(models), study_estimates(study, task) if study else None
     if fitted and models is None:
         chosen = [model for model in chosen if model.name in fitted]
+    results = Results(f"Recovery study: {task.title}")
+    if studies:
+        simulated = partial(simulate_study, task, settings, count=count, given=given, fitted=fitted)
+        results.add(whole_studies(simulated, chosen, count, studies, options, own), task.name)
+        return results
     trials, truth = simulate_study(task, settings, chosen, count, options.seed, given, fitted)
-    (request,) = requests(trials, chosen, options, own)
+    (request,) = requests(trials, chosen, options.changed(hierarchy=False), own)
     fits = table_of({request: fit_request(request)})
     if fits.empty:
         raise ChoicelabError(f"These sessions are too short to fit. {request.notes[0]} Lengthen them with --config.")
@@ -121,6 +129,5 @@ def recover(
     )
     if unfitted := trials["participant"].nunique() - fits["participant"].nunique():
         sentence += f" {unfitted} gave too few trials to fit."
-    results = Results(f"Recovery study: {task.title}")
     results.add([Finding("participants", str(count), sentence), *_blocks(fits, truth)], task.name)
     return results
