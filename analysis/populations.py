@@ -93,7 +93,12 @@ def _objective(problem: Problem, held: Values) -> Objective:
 
 def _solve(problems: Sequence[Problem], held: Values, structure: Structure, starts: list[np.ndarray]) -> dict:
     scale, objectives = Scale(structure.parameters), [partial(_objective, problem, held) for problem in problems]
-    found = fit_hierarchy(objectives, structure.layout, [scale.z(s) for s in starts], structure.effort, structure.seed)
+    try:
+        found = fit_hierarchy(
+            objectives, structure.layout, list(map(scale.z, starts)), structure.effort, structure.seed
+        )
+    except np.linalg.LinAlgError as error:
+        return {"breakdown": str(error)}
     values = scale.values(found.draws.z).transpose(1, 2, 0)
     return {
         "evidence": found.evidence.tolist(),
@@ -205,4 +210,15 @@ def fit_populations(
             keys.append(digest("hierarchy", contents, code, arrays, names, own.effort, own.seed))
     label = f"Fitting task {request.task.name} as a whole"
     kept = run_jobs(_solve, jobs, label, keys=keys, jobs_at_once=request.options.jobs)
-    return {plan.model: _population(plan.structure, units, plan.idle, own) for plan, own in zip(planned, kept)}
+    populations = {}
+    for plan, own in zip(planned, kept):
+        if "breakdown" in own:
+            note = (
+                f"The hierarchical fit of {plan.model.name} broke down ({own['breakdown']}), so no finding considers "
+                "that model. Does it call some response impossible?"
+            )
+            request.notes.append(note)
+            request.dropped.append(note)
+        else:
+            populations[plan.model] = _population(plan.structure, units, plan.idle, own)
+    return populations

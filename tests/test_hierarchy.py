@@ -3,12 +3,26 @@
 import numpy as np
 import pandas as pd
 import pytest
-from choicelab.analysis import ChoicelabError, Results, analyze, compare, draws, fit, group, load, parameters, simulate
+from choicelab.analysis import (
+    ChoicelabError,
+    Results,
+    analyze,
+    compare,
+    draws,
+    fit,
+    group,
+    load,
+    parameters,
+    populations,
+    simulate,
+)
 from choicelab.analysis.inference.comparison import by_family, groups_differ, support
 from choicelab.analysis.inference.hierarchy import propagation
 from choicelab.analysis.inference.hierarchy.effects import Terms, layout_of
 from choicelab.analysis.inference.hierarchy.gaussian import Gaussian
+from choicelab.analysis.inference.hierarchy.member import site_of
 from choicelab.analysis.inference.hierarchy.population import Given
+from choicelab.analysis.inference.hierarchy.target import Moments
 from scipy import stats
 
 SHORT = {"blocks": 5}
@@ -174,3 +188,18 @@ def test_design_and_recover_work_on_whole_studies(command, tmp_path):
         "recover", "clicks", "--models", "linear", "--participants", 5, "--studies", 2, "--effort", "quick", *common
     )
     assert pd.read_csv(tmp_path / "recovery.csv")["coverage"].mean() >= 0.75
+
+
+def test_a_spike_in_one_likelihood_leaves_every_cavity_proper():
+    rng, cavity = np.random.default_rng(0), Gaussian(np.eye(8), np.zeros(8))
+    axes = np.linalg.qr(rng.normal(size=(8, 8)))[0]
+    spike = Moments(0.0, np.zeros(8), axes * np.logspace(-13, -1, 8) @ axes.T)
+    sites = Gaussian.stacked([site_of(spike, cavity)] + [cavity] * 4)
+    given = Given(layout_of([Terms.constant(5)] * 8, np.arange(5)), sites, np.ones((1, 1, 8)))
+    assert given.cavities()[0].covariance == pytest.approx(np.eye(8) * (1 + 1 / 3), abs=1e-3)
+
+
+def test_a_hierarchy_that_breaks_down_costs_no_other_result(crossover, monkeypatch):
+    monkeypatch.setattr(populations, "fit_hierarchy", lambda *_: np.linalg.cholesky(-np.eye(2)))
+    fits = fit(crossover, "linear", keep=False, jobs=1)
+    assert len(fits) == 12 and "linear broke down" in fits.attrs["notes"][0]

@@ -13,6 +13,12 @@ def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (first * second).sum(axis=-1)
 
 
+def capped(precision: np.ndarray, most: float) -> np.ndarray:
+    """With every eigenvalue from 0 to `most`. A spike in a likelihood would otherwise leave no digits for the rest."""
+    values, axes = np.linalg.eigh(precision)
+    return axes * np.clip(values, 0, most) @ axes.T
+
+
 class Gaussian(NamedTuple):
     """A factor that stands for a likelihood may be flat in some directions, and then has no mean."""
 
@@ -22,6 +28,7 @@ class Gaussian(NamedTuple):
     @classmethod
     def of(cls, mean: np.ndarray, covariance: np.ndarray) -> "Gaussian":
         precision = np.linalg.inv(covariance)
+        precision = (precision + precision.mT) / 2
         return cls(precision, times(precision, mean))
 
     @classmethod

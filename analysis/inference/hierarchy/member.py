@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..objective import Objective
-from .gaussian import Gaussian
+from .gaussian import Gaussian, capped
 from .sample import Sample, proposed
 from .target import Moments, Target
 
 _STRIDES = np.array([[1.0], [0.4], [0.1]])
 _SETTLED_NATS = 0.05
+_SHARPEST_SITE = 3e5
 
 
 class Sampling(NamedTuple):
@@ -64,6 +65,7 @@ def site_of(moments: Moments, cavity: Gaussian) -> Gaussian:
     slopes = axes.T @ np.linalg.solve(root, moments.mean - cavity.mean)
     back = np.linalg.solve(root.T, axes)
     precision = back * np.maximum(precisions - 1, np.minimum(np.abs(slopes), 1) / 3) @ back.T
+    precision = capped(precision, _SHARPEST_SITE)
     return Gaussian(precision, (precision + cavity.precision) @ moments.mean - cavity.linear)
 
 

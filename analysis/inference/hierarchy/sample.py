@@ -62,5 +62,7 @@ class Sample:
     def capped(self) -> "Sample":
         """Without the extreme weights by which a few lucky points would draw a proposal onto themselves."""
         finite = np.sort(self.log_weights[np.isfinite(self.log_weights)])
+        if not len(finite):
+            raise np.linalg.LinAlgError("no draw has a finite likelihood")
         cap = finite[-math.ceil(0.4 * math.sqrt(len(finite)))]
         return Sample(self.points, np.minimum(self.log_weights, cap))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..objective import Objective
-from .gaussian import Gaussian
+from .gaussian import Gaussian, capped
 from .scale import Scale
 
-_NUDGE = 1e-5
+_NUDGE, _SHARPEST = 1e-5, 1e8
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _NARROWEST, _WIDEST = 0.3, 4.0  # the variances that these nodes can measure
 
@@ -45,6 +45,7 @@ class Target:
             information = self.objective.information(values[:, 0], values[:, 1:], _NUDGE)
         # Near a bound the information vanishes, and it is the scale that bends the likelihood.
         precision = np.nan_to_num(information, posinf=0, neginf=0) + np.diag(np.maximum(gradient * z, 0))
+        precision = capped(precision, _SHARPEST)
         return Gaussian(precision, precision @ z + gradient).multiplied(self.cavity)
 
     def along(self, centre: np.ndarray, axes: np.ndarray) -> Moments:
