@@ -73,6 +73,15 @@ def test_held_stale_and_missing_keys_then_pause_and_escape(screen, tmp_path):
     assert live.process.returncode == 0 and load(live.data)["interrupted"].all()
 
 
+def test_changed_payoffs_are_told_and_paid(screen, tmp_path):
+    payoffs = {"blocks": 2, "block_s": 0.1, "easy_share": 1, "payoffs": [{}, {"coins_easy": 7, "loss_easy": 9}]}
+    with lab.session(tmp_path, screen, "b", BRISK_CANOE | payoffs, *REAL) as live:
+        answer(live)
+        answer(live)
+        assert "Payment due" in live.finish()
+    assert live.rows["coins"][0] in (20, -20) and live.rows["coins"][1] in (7, -9)
+
+
 def test_a_real_session_does_not_start_on_a_bad_rig(screen, tmp_path):
     with lab.session(tmp_path, screen, "a", {}, "--participant", "1") as live:
         assert "Synchronised flips" in live.finish() and live.process.returncode == 1
