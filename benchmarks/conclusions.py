@@ -24,7 +24,10 @@ def _named(task, strategy, habit, people, models, right):
     first = FIRST_SEED + people * (len(habits.STRATEGIES) * list(habits.HABITS).index(habit))
     first += people * list(habits.STRATEGIES).index(strategy)
     trials = pd.concat(habits.session(task, strategy, habit, first + i) for i in range(people))
-    winners = [best_fits(fit(each, models, keep=False))["model"] for each in (trials, trials.assign(steps=None))]
+    winners = [
+        best_fits(fit(each, models, hierarchy=False, keep=False))["model"]
+        for each in (trials, trials.assign(steps=None))
+    ]
     return " and ".join(str(each.isin(right).sum()) for each in winners)
 
 
@@ -48,7 +51,7 @@ def strategies(people=30):
 
 def terms():
     """What each term of the decision process adds to the prediction of a person's last quarter of blocks."""
-    without = {name: {name: NEUTRAL[name]} for name in ("look", "jitter", "side_bias", "momentum")}
+    without = {name: {name: NEUTRAL[name]} for name in ("look", "jitter", "side_bias", "momentum", "absence")}
     without |= {"guessing": {p.name: p.neutral for p in GUESSING}, "all of them": NEUTRAL}
     for task, model in (("a", MODELS["trend-exponential"]), ("b", MODELS["single-trend"])):
         losses = []
@@ -79,9 +82,9 @@ def _fast_and_fall(trials):
 
 def published_people(repeats=25):
     for task in "ab":
-        results = analyze(published(task))
+        results = analyze(published(task), hierarchy=False)
         for finding in results.findings.itertuples():
-            if re.search("model|wins|missed", finding.question):
+            if re.search("model|shape|feedback|strategy|missed", finding.question):
                 yield f"{task.upper()}: {finding.question}", finding.sentence
         observed, replayed = [], []
         for seed, best in enumerate(best_fits(results.fits).itertuples() if task == "a" else []):
@@ -100,7 +103,7 @@ def published_people(repeats=25):
 def wanderers(people=10):
     trials = pd.concat(habits.session("a", "constant", "wandering", FIRST_SEED + i) for i in range(people))
     for likelihood in ("first-passage", "position"):
-        winners = best_fits(fit(trials, likelihood=likelihood, keep=False))["model"]
+        winners = best_fits(fit(trials, likelihood=likelihood, hierarchy=False, keep=False))["model"]
         fooled = sum(MODELS[name].rule.uses_reward for name in winners)
         yield f"Wanderers given a reward-learning model; {likelihood}", f"{fooled} of {people}"
 
@@ -137,7 +140,9 @@ def rounding(people=3):
 def coverage(people=60):
     for task, model in [("clicks", model) for model in OBSERVERS.values()] + [("a", MODELS["exponential"])]:
         trials, truth = study(task, [model], people, 4)
-        pairs = parameters(fit(trials, [model], keep=False)).merge(truth, on=["participant", "parameter"])
+        pairs = parameters(fit(trials, [model], hierarchy=False, keep=False)).merge(
+            truth, on=["participant", "parameter"]
+        )
         covered = pairs["true"].between(pairs["low"], pairs["high"]).groupby(pairs["parameter"], sort=False).mean()
         yield (
             f"`{model.name}`: 95% intervals that hold the true value, {people} people",

@@ -252,7 +252,7 @@ def commands():
             1,
         )
         read = timed(lambda: load(Path(SCRATCH.name) / str(number)))[2]
-        fitted, memory = _run(*COMMAND, "fit", number, "--out", "out", "--likelihood", "position")
+        fitted, memory = _run(*COMMAND, "fit", number, "--out", "out", "--likelihood", "position", "--no-hierarchy")
         yield (
             size,
             f"`simulate` {made:.1f} s; `load` {read:.2f} s; `fit` by position {fitted:.1f} s, {memory:.0f} MB in "

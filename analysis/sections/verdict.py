@@ -63,7 +63,7 @@ class Verdict:
     @property
     def remedy(self) -> str:
         if self.criterion == "BIC":
-            return f"A hierarchical fit, of {FEWEST_PEOPLE} people or more, would tell more."
+            return f"A hierarchical fit, which takes {FEWEST_PEOPLE} people or more, would tell more."
         return "More people or longer sessions would help; `choicelab design` says how many."
 
     def sentence(self, noun: str) -> str:
