@@ -19,11 +19,15 @@ from speed import published
 FIRST_SEED = 1000  # smaller ones served while the model was chosen
 
 
-def _named(task, strategy, habit, people, models, right):
-    """How many people get one of the `right` models by BIC, with paths and without."""
+def _people(task, strategy, habit, people):
     first = FIRST_SEED + people * (len(habits.STRATEGIES) * list(habits.HABITS).index(habit))
     first += people * list(habits.STRATEGIES).index(strategy)
-    trials = pd.concat(habits.session(task, strategy, habit, first + i) for i in range(people))
+    return pd.concat(habits.session(task, strategy, habit, first + i) for i in range(people))
+
+
+def _named(task, strategy, habit, people, models, right):
+    """How many people get one of the `right` models by BIC, with paths and without."""
+    trials = _people(task, strategy, habit, people)
     winners = [
         best_fits(fit(each, models, hierarchy=False, keep=False))["model"]
         for each in (trials, trials.assign(steps=None))
@@ -100,12 +104,13 @@ def published_people(repeats=25):
             yield "A: fall in hard thresholds (px)", f"data {data[1]:.1f}; best models {mean[1]:.1f} ± {se[1]:.1f}"
 
 
-def wanderers(people=10):
-    trials = pd.concat(habits.session("a", "constant", "wandering", FIRST_SEED + i) for i in range(people))
-    for likelihood in ("first-passage", "position"):
-        winners = best_fits(fit(trials, likelihood=likelihood, hierarchy=False, keep=False))["model"]
-        fooled = sum(MODELS[name].rule.uses_reward for name in winners)
-        yield f"Wanderers given a reward-learning model; {likelihood}", f"{fooled} of {people}"
+def wanderers(people=30):
+    """Those of `shapes` who drift around a constant threshold, now among all the default models."""
+    trials = _people("a", "constant", "wandering", people)
+    for name, each in {"with paths": trials, "without": trials.assign(steps=None)}.items():
+        winners = [MODELS[best] for best in best_fits(fit(each, hierarchy=False, keep=False))["model"]]
+        varying, fooled = sum(bool(m.shape.parameters) for m in winners), sum(m.rule.uses_reward for m in winners)
+        yield f"{people} wanderers, {name}", f"{varying} called time-varying; {fooled} given a reward-learning model"
 
 
 def quick(people=1):
