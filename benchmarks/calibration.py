@@ -33,7 +33,7 @@ def _covered(name, seed):
     return pd.concat([table.assign(covered=(table["low"] <= true) & (true <= table["high"])), own])
 
 
-def population_coverage(studies=(("linear", 30), ("constant", 8))):
+def population_coverage(studies=(("linear", 30), ("constant", 20))):
     for name, count in studies:
         table = pd.concat(run_jobs(_covered, [(name, 100 + seed) for seed in range(count)], "Fitting"))
         for term, own in table.groupby("term", sort=False):

@@ -69,7 +69,7 @@ def _answers(learner, seed, models, strategy="constant", paths=True, effort="sta
     )
 
 
-def rules(studies=(("reward", 2), ("reinforcement", 2))):
+def rules(studies=(("reward", 8), ("reinforcement", 8), ("blind", 4))):
     for learner, count in studies:
         found = run_jobs(_answers, [(learner, seed, ONE_A_FAMILY) for seed in range(count)], "Fitting")
         failed = sum("fits that failed" in each for each in found)

@@ -20,9 +20,13 @@ from choicelab.analysis.inference.comparison import by_family, groups_differ, su
 from choicelab.analysis.inference.hierarchy import propagation
 from choicelab.analysis.inference.hierarchy.effects import Terms, layout_of
 from choicelab.analysis.inference.hierarchy.gaussian import Gaussian
-from choicelab.analysis.inference.hierarchy.member import site_of
+from choicelab.analysis.inference.hierarchy.member import Member, Sampling, site_of
 from choicelab.analysis.inference.hierarchy.population import Given
+from choicelab.analysis.inference.hierarchy.scale import Scale
 from choicelab.analysis.inference.hierarchy.target import Moments
+from choicelab.analysis.inference.objective import Objective
+from choicelab.models.parameter import Parameter
+from choicelab.models.plain import Columns, PlainModel, PlainTrials
 from scipy import stats
 
 SHORT = {"blocks": 5}
@@ -78,6 +82,23 @@ def test_the_evidence_matches_quadrature():
     ]
     found = compare(fit(trials, "linear", fix=held, jobs=1)).query("criterion == 'evidence'").iloc[0]
     assert found["log_evidence"] == pytest.approx(logsumexp(joint, b=0.01 * 0.25), abs=0.5) and found["error"] < 0.5
+
+
+def test_a_person_leaves_a_low_peak_and_the_sample_follows():
+    def log_likelihood(trials, values):
+        peaks = [stats.norm(0.3, 0.03).logpdf(values["x"]), 20 + stats.norm(0.8, 0.01).logpdf(values["x"])]
+        return np.logaddexp(*peaks) / 50 + (values["x"] - 0.5) * trials["push"]
+
+    model = PlainModel("peaks", (Parameter("x", 0, 1, (0.2, 0.4)),), log_likelihood, lambda *_: None)
+    trials = PlainTrials(Columns(push=np.tile([5.0, -5.0], 25)), np.ones(50, bool))
+    objective, cavity = Objective(model.likelihood(trials), {}), Gaussian.of(np.zeros(1), np.eye(1))
+    low, high = Scale(objective.parameters).z(np.array([[0.3], [0.8]]))
+    member, rng, integrals = Member(lambda: objective, low, high), np.random.default_rng(0), []
+    for _ in range(2):
+        member.climb(cavity, 8)
+        integrals.append(member.integrate(cavity, Sampling(100, 64, 6), rng).moments.log_integral)
+        member.search(cavity, rng)
+    assert integrals == pytest.approx([0, 20], abs=0.3)
 
 
 @pytest.fixture(scope="module")

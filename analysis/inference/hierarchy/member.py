@@ -9,13 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....models.likelihood import Surface
 from ..objective import Objective
+from ..search import Budget, Search
 from .gaussian import Gaussian, capped
 from .sample import Sample, proposed
-from .target import Moments, Target
+from .target import Moments, Penalised, Target
 
-_STRIDES = np.array([[1.0], [0.4], [0.1]])
-_SETTLED_NATS = 0.05
+_STRIDES = np.array([[3.0], [1.0], [0.4], [0.1]])  # an outlier's scores overstate the curvature, so the first is long
+_SETTLED_NATS, _LEFT_BEHIND_NATS = 0.05, 1.0
+_BEST_DRAWS = 32
+_SEARCH = Budget(starts=2, agree=2, polish=60, hops=1, children=4, sprint=6, screened=12)
 _SHARPEST_SITE = 3e5
 
 
@@ -70,19 +74,39 @@ def site_of(moments: Moments, cavity: Gaussian) -> Gaussian:
 
 
 class Member:
-    def __init__(self, objective: Callable[[], Objective], start: np.ndarray) -> None:
-        self.objective, self.mode = objective, start
+    def __init__(self, objective: Callable[[], Objective], start: np.ndarray, alone: np.ndarray) -> None:
+        self.objective, self.mode, self.alone = objective, start, alone
         self.laplace = Gaussian(np.eye(len(start)), start)
         own = objective()
         costly = np.array([p.name in own.likelihood.costly for p in own.parameters])
         self.sampled = np.ones(len(start), bool) if costly.all() else ~costly
+        self.rough = own.likelihood.surface is not Surface.SMOOTH
         self.proposal: Gaussian | None = None
         self.sample: Sample | None = None  # weighted by the likelihood, and not yet by a prior
+
+    def search(self, cavity: Gaussian, rng: np.random.Generator) -> float:
+        """Move to a higher peak in the sampled parameters, if there is one. Returns the nats gained."""
+        if not self.rough:
+            return 0.0
+        target = Target(self.objective(), cavity)
+        cheap = Penalised(target.objective, cavity, self.mode, self.sampled)
+        guesses = [target.objective.named(target.scale.values(z)) for z in (self.mode, self.alone)]
+        found = Search(cheap, _SEARCH, int(rng.integers(2**32))).minimise(guesses)
+        peak = self._whole(cheap.scale.z(cheap.columns(found.values).T))[0]
+        before, after = target.heights(np.array([self.mode, peak]))
+        if not after > before + _SETTLED_NATS:
+            return 0.0
+        self.mode, self.proposal, self.sample = peak, None, None
+        return float(after - before)
 
     def climb(self, cavity: Gaussian, steps: int, hints: np.ndarray | None = None) -> Moments:
         """Laplace's approximation, after moving towards the mode from the best of the last one and the `hints`."""
         target, local = Target(self.objective(), cavity), self.laplace
-        self.mode, height = target.highest(np.vstack([self.mode] if hints is None else [self.mode, cavity.mean, hints]))
+        before, tried = self.mode, [self.mode] if hints is None else [self.mode, cavity.mean, hints]
+        if self.sample:  # on a rough surface, a draw often lies higher than the last climb got
+            best = self.sample.points[np.argsort(-self.sample.log_likelihoods)[:_BEST_DRAWS]]
+            tried.append(self._whole(best))
+        self.mode, height = target.highest(np.vstack(tried))
         for _ in range(steps):
             local = target.quadratic(self.mode)
             moved, reached = target.highest(self.mode + _STRIDES * (local.mean - self.mode))
@@ -92,17 +116,26 @@ class Member:
             if gain < _SETTLED_NATS:
                 break
         self.laplace = Gaussian(local.precision, local.precision @ self.mode)
+        if self.proposal:
+            here, there = self.proposal.log_density(np.array([self.mode, before])[:, self.sampled])
+            if there - here > _LEFT_BEHIND_NATS:
+                self.proposal = None
         if not self.sampled.all():
             self.sample = None  # it was drawn at the last mode
         return Moments(height - float(self.laplace.log_density(self.mode)), self.mode, self.laplace.covariance)
+
+    def _whole(self, points: np.ndarray) -> np.ndarray:
+        """Points of the sampled parameters, with the others at the mode."""
+        whole = np.tile(self.mode, (len(points), 1))
+        whole[:, self.sampled] = points
+        return whole
 
     def _draw(self, target: Target, prior: Gaussian, count: int, rng: np.random.Generator) -> Sample:
         """Add to the sample, move the proposal towards it, and return it weighted by the prior too."""
         last = self.proposal or self.laplace.given(self.sampled, self.mode)
         points, log_densities = proposed(last, count, rng)
-        whole = np.tile(self.mode, (len(points), 1))
-        whole[:, self.sampled] = points
-        batch = Sample(points, target.log_likelihood(whole) - log_densities)
+        log_likelihoods = target.log_likelihood(self._whole(points))
+        batch = Sample(points, log_likelihoods - log_densities, log_likelihoods)
         self.sample = self.sample.joined(batch) if self.sample else batch
         capped = self.sample.times(prior).capped()
         (mean, covariance), trust = capped.moments(), capped.effective / (capped.effective + len(last.linear))

@@ -14,6 +14,7 @@ from .target import Moments
 
 _DAMPING = 0.7
 _HINTS = 12
+_FURTHEST_START = 2.0
 # A fit is sound if, in nats a unit, its evidence has settled and is precise to these limits; and if the draws of the
 # spreads are worth this many.
 _SETTLED, _UNSETTLED, _IMPRECISE, _FEWEST_EFFECTIVE = 0.04, 0.2, 0.2, 50
@@ -51,8 +52,12 @@ class Hierarchy:
 
 
 class _Attempt:
-    def __init__(self, objectives: Sequence[Callable[[], Objective]], layout: Layout, starts: np.ndarray) -> None:
-        self.layout, self.members = layout, [Member(objective, z) for objective, z in zip(objectives, starts)]
+    def __init__(
+        self, objectives: Sequence[Callable[[], Objective]], layout: Layout, fits: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        starts = np.clip(fits, -_FURTHEST_START, _FURTHEST_START)
+        self.layout, self.rng, self.members = layout, rng, list(map(Member, objectives, starts, fits))
+        self.searching = True  # until a search for higher peaks finds next to nothing
         centre = np.median(starts, axis=0)
         spread = np.clip(1.48 * np.median(np.abs(starts - centre), axis=0), 0.2, 0.7)
         self.spreads = np.tile(spread, (1 + layout.repeated, 1))
@@ -81,20 +86,23 @@ class _Attempt:
             found.append(member.climb(cavity, steps, hints if hinted else None))
         return found
 
+    def search(self) -> float:
+        return sum(member.search(cavity, self.rng) for member, cavity in zip(self.members, self.cavities))
+
     def approach(self) -> float:
         """By Laplace's approximation alone. Returns how well each unit is then predicted from the rest."""
+        self.search()
         self.update(self.climb(4))
         self.update(self.climb(2, hinted=True))
         self.update(found := self.climb(2))
         return sum(moments.log_integral for moments in found)
 
-    def refine(
-        self, sampling: Sampling, rng: np.random.Generator, hinted: bool = False
-    ) -> tuple[list[Integral], Gaussian, float]:
+    def refine(self, sampling: Sampling, hinted: bool = False) -> tuple[list[Integral], Gaussian, float]:
         """A round of sampling: the units' integrals, the new sites, and the change in the evidence."""
         before = self.log_joint
-        self.climb(2, hinted)
-        found = [member.integrate(cavity, sampling, rng) for member, cavity in zip(self.members, self.cavities)]
+        self.searching = self.searching and self.search() > _UNSETTLED * len(self.members)
+        self.climb(8, hinted)
+        found = [member.integrate(cavity, sampling, self.rng) for member, cavity in zip(self.members, self.cavities)]
         sites = self.update([each.moments for each in found])
         return found, sites, self.log_joint - before
 
@@ -121,14 +129,14 @@ def fit_hierarchy(
 ) -> Hierarchy:
     """Each of `starts` is unit × parameter, in z. The work goes on from the one that leads furthest."""
     budget, rng = BUDGETS[effort], np.random.default_rng([seed, 0])
-    attempt = max((_Attempt(objectives, layout, start) for start in starts), key=_Attempt.approach)
+    attempt = max((_Attempt(objectives, layout, start, rng) for start in starts), key=_Attempt.approach)
     for number in range(1, budget.rounds.stop + 1):
-        _, _, change = attempt.refine(budget.rough, rng, hinted=number == 1)
+        _, _, change = attempt.refine(budget.rough, hinted=number == 1)
         if number >= budget.rounds.start and abs(change) < _SETTLED * len(objectives):
             break
-    found, sites, change = attempt.refine(budget.fine, rng)
+    found, sites, change = attempt.refine(budget.fine)
     if abs(change) > _UNSETTLED * len(found):
-        found, sites, change = attempt.refine(budget.fine, rng)
+        found, sites, change = attempt.refine(budget.fine)
     draws = population_draws(layout, sites, attempt.spreads, effort, seed)
     alone, errors = np.array([(each.moments.log_integral, each.error) for each in found]).T
     evidence = alone + (attempt.log_scale + draws.log_integral - alone.sum()) / len(alone)

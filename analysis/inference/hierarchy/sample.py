@@ -1,7 +1,7 @@
 """Importance samples."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,12 +34,17 @@ def proposed(around: Gaussian, count: int, rng: np.random.Generator) -> tuple[np
 class Sample:
     points: np.ndarray
     log_weights: np.ndarray
+    log_likelihoods: np.ndarray
 
     def joined(self, other: "Sample") -> "Sample":
-        return Sample(np.vstack([self.points, other.points]), np.append(self.log_weights, other.log_weights))
+        return Sample(
+            np.vstack([self.points, other.points]),
+            np.append(self.log_weights, other.log_weights),
+            np.append(self.log_likelihoods, other.log_likelihoods),
+        )
 
     def times(self, prior: Gaussian) -> "Sample":
-        return Sample(self.points, self.log_weights + prior.log_density(self.points))
+        return replace(self, log_weights=self.log_weights + prior.log_density(self.points))
 
     @property
     def effective(self) -> float:
@@ -65,4 +70,4 @@ class Sample:
         if not len(finite):
             raise np.linalg.LinAlgError("no draw has a finite likelihood")
         cap = finite[-math.ceil(0.4 * math.sqrt(len(finite)))]
-        return Sample(self.points, np.minimum(self.log_weights, cap))
+        return replace(self, log_weights=np.minimum(self.log_weights, cap))

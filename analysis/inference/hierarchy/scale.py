@@ -7,6 +7,8 @@ import numpy as np
 from ....models.parameter import Parameter
 from ....models.space import Space
 
+_FURTHEST = 6.0  # a value on a bound would have no z
+
 
 class Scale:
     """The last axis of z and of values counts the parameters."""
@@ -19,8 +21,7 @@ class Scale:
 
         return self.space.at_fractions(ndtr(z))
 
-    def z(self, values: np.ndarray, furthest: float = 2.0) -> np.ndarray:
-        """A value on a bound has no z, so none goes beyond `furthest`."""
+    def z(self, values: np.ndarray) -> np.ndarray:
         from scipy.special import ndtri
 
-        return np.clip(ndtri(self.space.fractions(values.T)), -furthest, furthest)
+        return np.clip(ndtri(self.space.fractions(values.T)), -_FURTHEST, _FURTHEST)

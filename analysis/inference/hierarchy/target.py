@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..objective import Objective
-from .gaussian import Gaussian, capped
+from .gaussian import Gaussian, capped, dot
 from .scale import Scale
 
 _NUDGE, _SHARPEST = 1e-5, 1e8
@@ -17,6 +17,21 @@ class Moments(NamedTuple):
     log_integral: float
     mean: np.ndarray
     covariance: np.ndarray
+
+
+class Penalised(Objective):
+    """The loss of the `free` parameters under a cavity, with the others as in z."""
+
+    def __init__(self, whole: Objective, cavity: Gaussian, z: np.ndarray, free: np.ndarray) -> None:
+        values = Scale(whole.parameters).values(z)
+        held = {p.name: value for p, value, is_free in zip(whole.parameters, values, free) if not is_free}
+        super().__init__(whole.likelihood, whole.held | held)
+        self.prior, self.scale = cavity.given(free, z), Scale(self.parameters)
+
+    def loss(self, values: np.ndarray) -> np.ndarray:
+        loss, z = super().loss(values), self.scale.z(values.T)
+        loss[0] -= dot(z, self.prior.linear - z @ self.prior.precision / 2)
+        return loss
 
 
 class Target:
