@@ -4,6 +4,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from ..records.format import Format
+from ..records.schema import INTERRUPTED
 from ..records.session_csv import stored_rows
 from ..records.writer import sidecar
 
@@ -11,10 +12,10 @@ from ..records.writer import sidecar
 def progress(path: Path, task: Format) -> dict[str, str]:
     """Labels and values, read from the session's files alone."""
     about, rows = sidecar(path), stored_rows(path, task)
-    counted = [row for row in rows if not row.practice]
-    settings = task.parse_settings(about["settings"]) if about.get("settings") else None
+    counted = [row for row in rows if not row.practice and row.ended_by != INTERRUPTED]
+    settings = task.stored_settings(about["settings"], path) if about.get("settings") else None
     total = (counted[-1].total or 0) if counted else 0
-    lines = {"Trials": f"{len(counted)}, and {len(rows) - len(counted)} of practice"}
+    lines = {"Trials": f"{len(counted)}, and {sum(row.practice for row in rows)} of practice"}
     if counted:
         lines["Block"] = f"{counted[-1].block} of {settings.blocks if settings else '?'}"
     for condition in sorted({row.condition for row in counted}):

@@ -41,6 +41,13 @@ class Format:
             )
 
     def parse_settings(self, values: Mapping[str, object], source: object = "Settings") -> Settings:
+        """For a session that is yet to be played."""
+        settings = self.stored_settings(values, source)
+        for slip in settings.slips():
+            raise ChoicelabError(f"{source}: {slip}.")
+        return settings
+
+    def stored_settings(self, values: Mapping[str, object], source: object) -> Settings:
         if (stated := values.get("task", self.name)) != self.name:
             raise ChoicelabError(f"{source} is for task {stated!r}, not {self.name!r}. Use that task or another file.")
         return self.settings.parse({**values, "task": self.name}, source)
@@ -59,7 +66,7 @@ FormatFinder = Callable[[str], Format]  # from a task's name; raises if it knows
 @cache
 def _settings_of_design(task: Format, design: str) -> Settings:
     try:
-        return task.parse_settings(tomllib.loads("\n".join(design.split())), "The design column")
+        return task.stored_settings(tomllib.loads("\n".join(design.split())), "The design column")
     except tomllib.TOMLDecodeError:
         raise ChoicelabError(f"The design column has been changed and cannot be read: {design[:60]!r}.") from None
 

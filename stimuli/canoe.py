@@ -1,6 +1,7 @@
 """The canoe task's settings and paths. Positions are in task pixels, right positive."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -8,16 +9,26 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from .settings import Text
-from .timed_blocks import TimedBlockSettings, TimedBlockTexts
+from .settings import TIMEOUT_QUESTION, Pages, Question, Text
+from .timed_blocks import TIME_QUESTION, TimedBlockSettings, TimedBlockTexts
+
+_FLAG_QUESTION = Question(
+    ask="What if the canoe reaches a flag first?",
+    correct="That side counts as my answer",
+    wrong="The trial starts again",
+)
 
 
 class CanoeTexts(TimedBlockTexts):
-    instructions: Text = (
+    instructions: Pages = (
         "A canoe is heading for one of two flags, but the water keeps pushing it back and forth.\n\n"
         "Press {left} if you think it is heading left, and {right} if right.\n\n"
         "Answer whenever you like, within {deadline_s} seconds. The longer you watch, the surer you can be."
     )
+    """One page, or a list of pages. The pages of rules and pay follow; an empty text is left out."""
+    flags: Text = "If the canoe reaches a flag before you answer, that side counts as your answer."
+    questions: list[Question] = Field(default=[_FLAG_QUESTION, TIMEOUT_QUESTION, TIME_QUESTION], max_length=20)
+    """The comprehension check. A wrong answer brings the instructions back. With [], there is none."""
 
 
 class CanoeSettings(TimedBlockSettings):
@@ -42,6 +53,11 @@ class CanoeSettings(TimedBlockSettings):
         if self.flag_px <= self.step_px or self.deadline_s < self.step_s:
             raise ValueError("flag_px must exceed step_px, and deadline_s be at least step_s")
         return self
+
+    def slips(self) -> Iterator[str]:
+        yield from super().slips()
+        if self.p_easy < self.p_hard:
+            yield "p_easy is below p_hard, which would make the easy trials the harder ones. Swap them"
 
     @property
     def n_steps(self) -> int:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from .fixed_blocks import FixedBlockSettings, FixedBlockTexts
+from .levels import FULL_PEAK
 from .section import Section
-from .settings import Text
+from .settings import Pages, Question, Text
 
 HIGHEST_RATE_HZ = 200
 LONGEST_SOUND_S = 10
@@ -57,21 +58,40 @@ class Condition(Section):
         return self
 
 
+_QUESTIONS = [
+    Question(
+        ask="Which side do you choose?", correct="The faster side at the end", wrong="The faster side at the start"
+    ),
+    Question(ask="When do you answer?", correct="When the circle appears", wrong="As soon as I know"),
+]
+
+
 class ClicksTexts(FixedBlockTexts):
     volume: Text = (
         "Put on the headphones.\n\nPress {right} for louder and {left} for quieter, until the clicks are clear and "
         "comfortable."
     )
+    fixed_volume: Text = "Put on the headphones."
+    """In place of volume, where the rig fixes the level."""
+    loudest: Text = "That is the loudest."
     ear_check: Text = "Which ear hears the clicks?\n\n{left} = left        {right} = right"
+    replay: Text = "{next} plays them again"
     ear_check_failed: Text = (
-        "That did not match.\n\nCheck that each side of the headphones is on the right ear and that the computer's "
-        "sound is not set to mono. Then try again."
+        "That did not match.\n\nCheck that each side of the headphones is on the ear that it is made for, and that the "
+        "computer's sound is not set to mono. Then try again."
     )
-    instructions: Text = (
+    instructions: Pages = (
         "You will hear clicks in both ears. One side clicks faster than the other, and the fast side can swap at any "
         "moment.\n\nWhich side was faster at the very end?\n\nWait until the cross turns into a circle. Then press "
         "{left} for left or {right} for right."
     )
+    """One page, or a list of pages. The pages of rules and pay follow; an empty text is left out."""
+    timeouts: Text = (
+        "You have {deadline_s} seconds to answer once the circle appears. An answer before the circle, or none in "
+        "time, counts as an error."
+    )
+    questions: list[Question] = Field(default=_QUESTIONS, max_length=20)
+    """The comprehension check. A wrong answer brings the instructions back. With [], there is none."""
     too_early: Text = "Too early: wait for the circle"
 
 
@@ -112,6 +132,9 @@ class ClicksSettings(FixedBlockSettings):
         if len({c.name for c in self.conditions}) < len(self.conditions):
             raise ValueError("conditions must each have a name of their own")
         return self
+
+    def condition_names(self) -> list[str]:
+        return [condition.name for condition in self.conditions]
 
 
 def draw_clicks(
@@ -171,7 +194,7 @@ def waveform(
     settings: ClicksSettings, ears: tuple[Times, Times], duration: float, rate: int, volume: float
 ) -> np.ndarray:
     """Samples × (left, right). Overlapping clicks add; a volume of 1 leaves room for four to coincide."""
-    one = click(settings.click_s, settings.lowest_tone_hz, rate) * volume / 4
+    one = click(settings.click_s, settings.lowest_tone_hz, rate) * volume * FULL_PEAK
     sound = np.zeros((round(duration * rate) + len(one), 2), np.float32)
     for ear, times in enumerate(ears):
         for first in np.round(np.asarray(times) * rate).astype(int):

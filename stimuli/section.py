@@ -1,5 +1,6 @@
 """A validated group of settings, and its way to and from TOML."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import ClassVar, Self
 import tomlkit
 from pydantic import BaseModel, ConfigDict, ValidationError
 from tomlkit.container import Container
-from tomlkit.items import Table
+from tomlkit.items import Item, Table
 
 from .errors import ChoicelabError
 from .text_files import read_text
@@ -41,14 +42,13 @@ class Section(BaseModel):
         """Add each field to a TOML table, under its comment."""
         values, fields = self.model_dump(exclude_none=True), type(self).model_fields
         inner = {name: value for name, value in self if isinstance(value, Section)}
-        for name in in_order([name for name in values if name not in inner], self.ORDER):
+        for name in in_order([name for name in fields if name not in inner], self.ORDER):
             for line in (fields[name].description or "").splitlines():
                 table.add(tomlkit.comment(line))
-            value = values[name]
-            if isinstance(value, list):
-                value = tomlkit.array().multiline(any(isinstance(item, dict) for item in value))
-                value.extend(values[name])
-            table.add(name, tomlkit.string(value, multiline="\n" in value) if isinstance(value, str) else value)
+            if name in values:
+                table.add(name, _written(values[name]))
+            else:
+                table.add(tomlkit.comment(f"{name} is not set"))
         for name, section in inner.items():
             section.write_into(own := tomlkit.table())
             table.add(name, own)
@@ -56,6 +56,25 @@ class Section(BaseModel):
     def document(self) -> tomlkit.TOMLDocument:
         self.write_into(document := tomlkit.document())
         return document
+
+
+def _written(value: object) -> Item:
+    if isinstance(value, str):
+        return tomlkit.string(value, multiline="\n" in value)
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update(value)
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array().multiline(any(isinstance(item, dict | str) for item in value))
+        array.extend(map(_written, value))
+        return array
+    return tomlkit.item(value)
+
+
+def in_ascii(toml: str) -> str:
+    """The same document in a form that no terminal's code page can damage."""
+    return re.sub(r"[^\x00-\x7f]", lambda c: rf"\u{n:04X}" if (n := ord(c[0])) < 2**16 else rf"\U{n:08X}", toml)
 
 
 def in_order(names: Iterable[str], order: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from .artwork import Picture, ring
 from .section import Section
-from .settings import Settings, Text, Texts
+from .settings import TIMEOUT_QUESTION, Question, Settings, Text, Texts
 
 
 class Stakes(NamedTuple):
@@ -33,6 +33,9 @@ class BlockPayoffs(Section):
 
 
 _UNCHANGED = BlockPayoffs()
+TIME_QUESTION = Question(
+    ask="What if you answer faster?", correct="More trials fit into the block", wrong="The block ends sooner"
+)
 
 
 class TimedBlockTexts(Texts):
@@ -46,17 +49,29 @@ class TimedBlockTexts(Texts):
         "Some trials are worth {easy_coins} coins and others {hard_coins}. You win them if you are right and lose them "
         "if you are wrong.\n\nA block lasts {block_s} seconds however many trials you do. Win as many coins as you can."
     )
-    """These texts may also use {easy_coins}, {hard_coins} and {block_s}."""
+    """These texts may also use {easy_coins}, {hard_coins}, {block_s} and {error_wait_s}."""
     payoffs: Text = (
         "The stakes change from block to block. Next, some trials win {easy_coins} or lose {easy_loss}, and others win "
         "{hard_coins} or lose {hard_loss}.\n\nA block lasts {block_s} seconds however many trials you do."
     )
     """With payoffs, this replaces the stakes, and is shown again whenever they change."""
     cues: Text = "Before each trial you will see one of these two signs.\nEach stands for one kind of trial."
+    timeouts: Text = "If you give no answer within {deadline_s} seconds, that counts as an error and loses coins."
+    error_waits: Text = (
+        "An error can also make you wait for up to {error_wait_s} seconds, while the block's time runs on."
+    )
+    """Left out where errors cost no wait."""
+    pay: Text = (
+        "Coins become money. You receive {base_payment} for taking part, and {rate_money} more for every {rate_points} "
+        "coins that you have at the end.\n\nIf you end below zero, you still receive {base_payment}."
+    )
+    questions: list[Question] = Field(default=[TIMEOUT_QUESTION, TIME_QUESTION], max_length=20)
+    """The comprehension check. A wrong answer brings the instructions back. With [], there is none."""
     gain: Text = "+{coins}"
     loss: Text = "−{coins}"
     wait: Text = "Please wait"
     total: Text = "Coins: {total}"
+    practice_total: Text = "Practice: these coins do not count"
     rest: Text = "Block {block} of {blocks} is done.\n\nCoins so far: {total}\n\nRest for as long as you like."
     goodbye: Text = "That was the last trial. Thank you!\n\nCoins: {total}\nYou have earned {payment}."
 
@@ -91,7 +106,7 @@ class TimedBlockSettings(Settings):
 
     @property
     def fixed_s(self) -> float:
-        """What a trial takes besides the decision and the wait after an error."""
+        """What a trial takes besides the decision and the wait after an error, on average if the blank is jittered."""
         return self.fixation_s + self.cue_s + self.feedback_s + self.blank_s
 
     def stakes(self, condition: str, block: int = 1) -> Stakes:
@@ -115,8 +130,16 @@ class TimedBlockSettings(Settings):
         """For each block of the cycle, settings with its payoffs throughout."""
         return [self.model_copy(update={"payoffs": [own]}) for own in self.payoffs] if self.payoffs else [self]
 
+    @property
+    def longest_wait_s(self) -> float:
+        return max(own.stakes(name).error_wait_s for own in self.by_block() for name in self.condition_names())
+
+    def condition_names(self) -> list[str]:
+        return ["easy", "hard"]
+
     def words(self) -> dict[str, float]:
-        return super().words() | {"easy_coins": self.coins_easy, "hard_coins": self.coins_hard, "block_s": self.block_s}
+        coins = {"easy_coins": self.coins_easy, "hard_coins": self.coins_hard}
+        return super().words() | coins | {"block_s": self.block_s, "error_wait_s": self.longest_wait_s}
 
 
 def cue(name: str) -> Picture:

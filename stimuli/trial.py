@@ -31,6 +31,7 @@ class Response:
 
     An `anticipated` key was already down at onset. `shown_s` is the moment of the stimulus that was on screen at the
     key, where that is known to lag behind `rt`. `measured` holds further columns of the trial's row.
+    An `interrupted` trial was broken off before the participant could answer.
     """
 
     side: Side | None = None
@@ -38,6 +39,7 @@ class Response:
     anticipated: bool = False
     shown_s: float | None = None
     measured: Mapping[str, object] = field(default_factory=dict)
+    interrupted: bool = False
 
     def __post_init__(self) -> None:
         if self.side not in (None, "left", "right") or (self.side and not math.isfinite(self.rt)):
