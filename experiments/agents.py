@@ -9,7 +9,7 @@ import numpy as np
 
 from ..models.model import Model
 from ..models.parameter import Values
-from ..records.schema import Row, participant_id
+from ..records.schema import INTERRUPTED, Row, participant_id
 from ..records.writer import Identity, check_free, write_session
 from ..stimuli.settings import Settings
 from ..stimuli.trial import Response
@@ -30,7 +30,8 @@ class Agent:
         return (self.playing if plan.block else self.practising).respond(plan.stimulus)
 
     def observe(self, row: Row) -> None:
-        (self.practising if row.practice else self.playing).observe(vars(row))
+        if row.ended_by != INTERRUPTED:
+            (self.practising if row.practice else self.playing).observe(vars(row))
 
 
 class Person(NamedTuple):

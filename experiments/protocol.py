@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
-from ..records.schema import MOST_TRIALS, Row
+from ..records.schema import INTERRUPTED, MOST_TRIALS, Row
 from ..records.writer import Identity
 from ..stimuli.settings import Settings
 from ..stimuli.trial import Response, Stimulus, side_name
@@ -76,9 +76,20 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
         """When the trial ends if no key is pressed."""
         return self.settings.deadline_s
 
+    def unplayed(self) -> Cells:
+        """What the row of an interrupted trial holds, where that differs from a timeout's."""
+        return {"ended_by": INTERRUPTED, "choice": None}
+
+    def blank_s(self, trial: int) -> float:
+        """Jitter has a generator of its own, so that a seed gives the same stimuli with it and without."""
+        usual, jitter = self.settings.blank_s, self.settings.blank_jitter_s
+        if not jitter:
+            return usual
+        return round(usual + np.random.default_rng([self.identity.seed or 0, trial, 1]).uniform(-jitter, jitter), 4)
+
     def _count(self, row: TaskRow) -> None:
         self.rows.append(row)
-        if row.practice:
+        if row.practice or row.ended_by == INTERRUPTED:
             return
         self.total, self.block_used = self.total + self.points(row), self.block_used + self.cost(row)
         if self.block_used >= self.block_length:
@@ -99,9 +110,9 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
         stimulus = plan.stimulus
         cells = self.constant | {"trial": plan.trial, "block": plan.block, "practice": int(plan.block == 0)}
         cells |= {"condition": stimulus.condition, "correct_side": side_name(stimulus.correct_right)}
-        row = self.row_type.of(
-            {**cells, **self.columns(stimulus), **response.measured, **self.judge(stimulus, response)}
-        )
+        cells |= {"blank": self.blank_s(plan.trial) if self.settings.blank_jitter_s else None}
+        cells |= {**self.columns(stimulus), **response.measured, **self.judge(stimulus, response)}
+        row = self.row_type.of(cells | self.unplayed() if response.interrupted else cells)
         self._count(row)
-        row.total = self.total
+        row.total, row.last_trial = self.total, int(self.finished)
         return row

@@ -1,6 +1,8 @@
 """A study's sessions as one DataFrame."""
 
+import glob
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +19,18 @@ from .writer import sidecar
 Paths = str | Path | Iterable[str | Path]
 
 
+def _matches(typed: str | Path) -> list[Path]:
+    """Windows' shells leave ~ and * to the program."""
+    path = Path(typed).expanduser()
+    if not (found := [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))):  # noqa: PTH207
+        raise ChoicelabError(f"There is no file or folder {path}. Check the path.")
+    return found
+
+
 def _files(paths: Paths) -> dict[Path, bool]:
     """Each file, and whether it was named itself."""
     found = {}
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        if not path.exists():
-            raise ChoicelabError(f"There is no file or folder {path}. Check the path.")
+    for path in chain.from_iterable(map(_matches, [paths] if isinstance(paths, str | Path) else paths)):
         inside = (p for p in path.rglob("*") if p.suffix.lower() in (".csv", ".tsv", ".xlsx") and p.name[0] not in ".~")
         found |= dict.fromkeys(sorted(inside), False) if path.is_dir() else {path: True}
     for path in found:
@@ -104,7 +112,7 @@ def _read(path: Path, find: FormatFinder, notes: list[str]) -> list[pd.DataFrame
         note = f"Some sessions were made by a task file that differs from this {file.path.name}."
         if any(record["sha256"] != file.sha256 for record in made_by) and note not in notes:
             notes.append(note)
-    interrupted = about.get("ended", "completed") != "completed"
+    interrupted = about["ended"] != "completed" if "ended" in about else None
     return [_checked_frame(p).assign(file=str(path), line=p.table.lines, interrupted=interrupted) for p in parts]
 
 
@@ -182,7 +190,9 @@ def read_study(
     blocks = sessions["block"].max()
     earlier = (blocks.groupby(["task", "participant"]).cumsum() - blocks).to_numpy()[sessions.ngroup()]
     trials["block"] = np.where(trials["practice"] == 1, 0, trials["block"] + earlier)
-    trials["interrupted"] = sessions["interrupted"].transform("any")
+    # Without its JSON file, a session's own rows say whether it reached its end.
+    trials["interrupted"] = trials["interrupted"].fillna(sessions["last_trial"].transform("max") == 0).astype(bool)
+    trials["interrupted"] = trials.groupby("session_id")["interrupted"].transform("any")
 
     excluded = sorted({name.strip().removeprefix("sub-") for name in exclude})
     if unknown := set(excluded) - set(trials["participant"]):

@@ -15,11 +15,12 @@ from ..stimuli.trial import Side
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_TRIALS = 100_000
 _PARTICIPANT = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 TASK_NAME = r"[a-z][a-z0-9]{0,31}"  # a label that BIDS accepts in a file's name
-_LAST = ("seed", "session_id", "format_version", "design")
+INTERRUPTED = "interrupted"
+LAST = ("seed", "session_id", "format_version", "design")
 _TIMES = "a list of times"
 Flag = Annotated[int, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0)]
@@ -96,11 +97,20 @@ class Row(BaseModel):
     gap_before: Literal["break", "pause", "resume"] | None = None
     """What came just before this trial: a `break`, a `pause`, or a `resume` after an interruption."""
     focus_lost: Flag | None = None
-    """1 if the window was without the keyboard focus at some time in the trial."""
+    """1 if the window lost the keyboard or was hidden during the trial. Fits leave such trials out."""
     clock_fault: Flag | None = None
     """1 if the computer slept or stalled, or its clock was stepped, during the trial. Fits leave such trials out."""
-    ended_by: Literal["key", "timeout"]
-    """What ended the trial: `key` or `timeout`."""
+    ended_by: Literal["key", "timeout", "interrupted"]
+    """What ended the trial: `key` or `timeout`. An `interrupted` one lost the focus: it has no feedback, costs nothing,
+    and teaches no model."""
+    blank: Seconds | None = None
+    """Seconds of blank screen after the trial, where that is jittered."""
+    trigger_onset: float | None = None
+    """The scanner's trigger that began this block, on the clock of `onset`."""
+    check_attempts: Annotated[int, Field(ge=1)] | None = None
+    """How many attempts the comprehension check took."""
+    last_trial: Flag | None = None
+    """1 on the trial that completed the session, and 0 on the others."""
     seed: Annotated[int, Field(ge=0)] | None = None
     """With the design, the trial's number and its block, this fixes the stimulus."""
     session_id: str
@@ -148,7 +158,7 @@ def is_whole(schema: type[BaseModel], name: str) -> bool:
 @cache
 def columns(row: type[Row]) -> dict[str, str]:
     """Each column and its meaning, in the file's order: the long ones last."""
-    names = sorted(in_order(row.model_fields, row.ORDER), key=lambda name: name in _LAST)
+    names = sorted(in_order(row.model_fields, row.ORDER), key=lambda name: name in LAST)
     meanings = dict.fromkeys(names, "")
     for declaring in reversed([base for base in row.mro() if issubclass(base, Row)]):
         meanings |= {name: field.description for name, field in declaring.model_fields.items() if field.description}

@@ -1,5 +1,6 @@
 """Reading one session's CSV, however it was saved."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,12 +39,17 @@ def _drop_torn_row(table: Table) -> None:
         del table.rows[-1], table.lines[-1]
 
 
+def read_table_of(path: Path) -> Table | None:
+    """The cells as text; None if it is not a session file."""
+    if table := read_table(path, _SIGNATURE):
+        _drop_torn_row(table)
+    return table
+
+
 def read_session(path: Path, find: FormatFinder) -> list[Part] | None:
     """The file's rows, a part for each task in it; None if it is not a session file."""
-    table = read_table(path, _SIGNATURE)
-    if table is None:
+    if (table := read_table_of(path)) is None:
         return None
-    _drop_torn_row(table)
     if "task" not in table.names:
         raise ChoicelabError(f"{path} has no column task. Restore it from the original file.")
     for row, stated in enumerate(table.column("format_version") if "format_version" in table.names else []):
@@ -56,9 +62,31 @@ def read_session(path: Path, find: FormatFinder) -> list[Part] | None:
             task = find(name)
         except ChoicelabError as error:
             raise table.fault(own[0], str(error)) from None
-        part = Table(path, table.names, [table.rows[row] for row in own], [table.lines[row] for row in own], True)
+        part = replace(table, rows=[table.rows[row] for row in own], lines=[table.lines[row] for row in own])
         parts.append(Part(task, part, part.checked(task.row) | {"task": [name] * len(own)}))
     return parts
+
+
+class Additions(NamedTuple):
+    """What a person has added to a session's file."""
+
+    headings: list[str]
+    cells: dict[int, list[str]]  # by trial
+    titled: bool
+
+
+def additions(path: Path, task: Format) -> Additions:
+    parts = read_session(path, lambda _: task)
+    if parts is None:
+        raise ChoicelabError(f"{path} is not a session file: its row of column names is missing.")
+    if not parts:
+        return Additions([], {}, False)
+    _, table, values = parts[0]
+    added = [at for at, name in enumerate(table.names) if name not in task.row.model_fields]
+    cells = {
+        trial: [row[at] if at < len(row) else "" for at in added] for trial, row in zip(values["trial"], table.rows)
+    }
+    return Additions([table.headings[at] for at in added], cells, table.titled)
 
 
 def stored_rows(path: Path, task: Format) -> list[Row]:

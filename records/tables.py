@@ -5,7 +5,7 @@ import hashlib
 import io
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import GenericAlias
@@ -41,6 +41,8 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     ends_cleanly: bool
+    headings: list[str] = field(default_factory=list)  # the names as they were typed
+    titled: bool = False  # whether anything stands above them
 
     def column(self, name: str) -> list[str]:
         if self.names.count(name) > 1:
@@ -57,11 +59,11 @@ class Table:
         for row, cells in enumerate(self.rows):
             if any(cell.strip() for cell in cells[len(self.names) :]):
                 raise self.fault(row, "there are more cells than column names. Is a separator inside a number?")
-        for name, field in schema.model_fields.items():
+        for name, declared in schema.model_fields.items():
             if name not in self.names:
-                if field.is_required():
+                if declared.is_required():
                     raise ChoicelabError(f"{self.path} has no column {name}. Restore it from the original file.")
-                values[name] = [field.default] * len(self.rows)
+                values[name] = [declared.default] * len(self.rows)
                 continue
             adapter, kind = _adapter(schema, name), kind_of(schema, name)
             cells = self.column(name)
@@ -69,7 +71,7 @@ class Table:
                 tidy = [_TRUTH.get(cell.lower()) or cell.replace(",", ".").replace("−", "-") for cell in cells]
             else:
                 tidy = [cell.lower() for cell in cells] if kind == "choice" else cells
-            absent = {""} if kind == "text" and field.is_required() else MISSING
+            absent = {""} if kind == "text" and declared.is_required() else MISSING
             try:
                 values[name] = adapter.validate_python([None if c in absent else t for c, t in zip(cells, tidy)])
             except ValidationError as error:
@@ -88,8 +90,8 @@ def records_of(schema: type[Checked], values: Columns) -> list[Checked]:
 
 @cache
 def _adapter(schema: type[BaseModel], name: str) -> TypeAdapter:
-    field = schema.model_fields[name]
-    cells = cast(type, GenericAlias(list, Annotated[field.annotation, None, *field.metadata]))
+    declared = schema.model_fields[name]
+    cells = cast(type, GenericAlias(list, Annotated[declared.annotation, None, *declared.metadata]))
     return TypeAdapter(cells, config={"allow_inf_nan": False})
 
 
@@ -115,7 +117,7 @@ def read_table(path: Path, expected: Collection[str], *, headerless: bool = Fals
         io.StringIO(text.rstrip("\0").split("\n", skipped)[-1]), delimiter=delimiter, skipinitialspace=True
     )
     header = [] if all_data else next(reader)
-    table = Table(path, names if header else list(expected), [], [], text.endswith("\n"))
+    table = Table(path, names if header else list(expected), [], [], text.endswith("\n"), header, skipped > 0)
     try:
         for cells in reader:
             if "".join(cells).strip() and cells != header:

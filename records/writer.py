@@ -7,13 +7,15 @@ import os
 import platform
 import re
 import secrets
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from operator import itemgetter
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import NamedTuple, Self
@@ -23,11 +25,13 @@ import filelock
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.settings import Settings
 from .format import Format
-from .schema import FORMAT_VERSION, TASK_NAME, Row, columns
-from .session_csv import overflow_of, stored_rows
+from .schema import FORMAT_VERSION, LAST, TASK_NAME, Row, columns
+from .session_csv import Additions, additions, overflow_of, stored_rows
 
 _RESERVE_BYTES = 256_000
-_NAME = re.compile(rf"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>{TASK_NAME})(_acq-\w+)?_beh\.csv")
+_NAME = re.compile(
+    rf"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>{TASK_NAME})(_acq-(?P<mode>\w+))?_beh\.csv"
+)
 
 
 def new_seed() -> int:
@@ -67,13 +71,16 @@ class SessionName(NamedTuple):
     participant: str
     session: int
     task: str
+    mode: str  # real also stands for imported
 
 
 def sessions_in(folder: Path) -> dict[Path, SessionName]:
     """Each session file of any task, with what its name says."""
     found = {path: _NAME.fullmatch(path.name) for path in sorted(folder.glob("*.csv"))}
     return {
-        p: SessionName(name["participant"], int(name["session"]), name["task"]) for p, name in found.items() if name
+        p: SessionName(name["participant"], int(name["session"]), name["task"], name["mode"] or "real")
+        for p, name in found.items()
+        if name
     }
 
 
@@ -97,8 +104,26 @@ def check_free(folder: Path, identities: Sequence[Identity]) -> None:
 def sidecar(path: Path) -> dict:
     """A session's JSON; empty if it is lost or damaged."""
     with suppress(OSError, ValueError):
-        return json.loads(path.with_suffix(".json").read_bytes())
+        about = json.loads(path.with_suffix(".json").read_bytes())
+        return about if isinstance(about, dict) else {}
     return {}
+
+
+def _lock_of(path: Path, timeout: float) -> filelock.BaseFileLock:
+    return filelock.FileLock(path.with_name(f".{path.stem}.lock"), timeout=timeout)
+
+
+def is_running(path: Path) -> bool:
+    """Whether some program is writing this session."""
+    if sidecar(path).get("ended") != "interrupted":
+        return False
+    try:
+        with _lock_of(path, 0):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:  # nobody can write in this folder
+        return False
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -111,34 +136,48 @@ def replace_file(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def _flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where that leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # network drives cannot do it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
 def _append(path: Path, content: bytes) -> None:
     with path.open("ab", buffering=0) as file:
         start = file.tell()
         try:
             while content:
                 content = content[file.write(content) :]
-            os.fsync(file.fileno())
+            _flush_to_disk(file.fileno())
         except OSError:
             file.truncate(start)
             raise
 
 
 class SessionFile:
-    """Opens a new session or, with `resume`, an existing one, whose finished trials are then in `rows`."""
+    """Opens a new session or, with `resume`, an existing one, whose finished trials are then the first of `rows`."""
 
     def __init__(
-        self, folder: Path, task: Format, identity: Identity, settings: Settings | None, resume: bool = False
+        self,
+        folder: Path,
+        task: Format,
+        identity: Identity,
+        settings: Settings | None,
+        resume: bool = False,
+        reserving: bool = False,
     ) -> None:
+        self.reserving = reserving
         self.path, self.task, self.identity, self.resume = identity.path(folder), task, identity, resume
-        self.names = list(columns(task.row))
-        self.header = (",".join(self.names) + "\n").encode()
         self.rows: list[Row] = []
-        self.lines: list[bytes] = []
-        self.saved, self.stamp = 0, (0, 0)  # the lines in the CSV, and its size and time when we last wrote it
+        self.added = Additions([], {}, False)
+        self.saved, self.stamp = 0, (0, 0)  # the rows in the CSV, and its size and time when we last wrote it
         self.reserve = self.path.with_name(f".{self.path.stem}.reserve")
         self.about: dict = {"format_version": FORMAT_VERSION, **asdict(identity), "runs": []}
         self.about["settings"] = settings and settings.model_dump(exclude_none=True, exclude={"rig"})
-        self.lock = filelock.FileLock(self.path.with_name(f".{self.path.stem}.lock"), timeout=0)
+        self.lock = _lock_of(self.path, timeout=0.5)  # `is_running` holds it for an instant
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -149,18 +188,29 @@ class SessionFile:
         try:
             if self.resume:
                 self.rows, self.about = stored_rows(self.path, self.task), sidecar(self.path) or self.about
-                self.lines = self._lines(self.rows)
+                self.about["format_version"] = FORMAT_VERSION
             else:
                 check_free(self.path.parent, [self.identity])
             self.about["runs"].append({"started_at": now(), "software": software()})
             if self.task.file:
                 self.about["runs"][-1]["task_file"] = self.task.file.record
-            self.note(ended="interrupted")
-            self._save()
+            self._begin()
         except BaseException:
             self.lock.release()
             raise
         return self
+
+    def _begin(self) -> None:
+        try:
+            if self.reserving:  # so that the trial that finds the disk full can still be saved
+                replace_file(self.reserve, os.urandom(_RESERVE_BYTES))
+            self.note(ended="interrupted")
+            self._save()
+        except OSError:
+            # What is left of a session that never began would block its ID.
+            for own in [self.reserve] if self.resume else [self.reserve, self.path, self.path.with_suffix(".json")]:
+                own.unlink(missing_ok=True)
+            raise
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         with suppress(OSError):
@@ -180,40 +230,55 @@ class SessionFile:
         with suppress(PermissionError):
             replace_file(self.path.with_suffix(".json"), json.dumps(self.about, indent=1).encode())
 
-    def _lines(self, rows: Iterable[Row]) -> list[bytes]:
-        lines, cells, text = [], itemgetter(*self.names), io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
+    def recalled(self, name: str) -> list | dict | None:
+        """What the latest run to note this fact said of it."""
+        return next((run[name] for run in reversed(self.about["runs"]) if name in run), None)
+
+    def _lines(self, rows: Iterable[Row], header: bool = False) -> bytes:
+        """Added columns come before the long ones, since a torn row is known by its last cell."""
+        names, text, headings = list(columns(self.task.row)), io.StringIO(), self.added.headings
+        writer, split, blank = csv.writer(text, lineterminator="\n"), -len(LAST), [""] * len(headings)
+        if header:
+            writer.writerow(names[:split] + headings + names[split:])
         for row in rows:
-            writer.writerow([round(cell, 7) if type(cell) is float else cell for cell in cells(vars(row))])
-            lines.append(text.getvalue().encode())
-            text.truncate(text.seek(0))
-        return lines
+            cells = [round(cell, 7) if type(cell) is float else cell for cell in map(vars(row).get, names)]
+            writer.writerow(cells[:split] + self.added.cells.get(row.trial, blank) + cells[split:])
+        return text.getvalue().encode()
 
     def _stamp(self) -> tuple[int, int]:
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
+
+    def _keep_additions(self) -> None:
+        """Added columns stay in the file. If it holds anything else of a person's, a copy is kept beside it."""
+        with suppress(ChoicelabError):
+            self.added = additions(self.path, self.task)
+            if not self.added.titled:
+                return
+        copies = (self.path.with_suffix(f".edited-{number}.bak") for number in count(1))
+        shutil.copyfile(
+            self.path, next(c for c in copies if not c.exists() or c.read_bytes() == self.path.read_bytes())
+        )
 
     def _save(self) -> None:
         """Append to the CSV if it is as we left it. Otherwise write it whole, or failing that the overflow file."""
         try:
             if self.path.exists() and self._stamp() == self.stamp:
                 try:
-                    _append(self.path, b"".join(self.lines[self.saved :]))
+                    _append(self.path, self._lines(self.rows[self.saved :]))
                 finally:
                     self.stamp = self._stamp()
             else:
-                replace_file(self.path, self.header + b"".join(self.lines))
-            self.stamp, self.saved = self._stamp(), len(self.lines)
+                if self.path.exists():
+                    self._keep_additions()
+                replace_file(self.path, self._lines(self.rows, header=True))
+            self.stamp, self.saved = self._stamp(), len(self.rows)
             overflow_of(self.path).unlink(missing_ok=True)
         except PermissionError:
-            replace_file(overflow_of(self.path), self.header + b"".join(self.lines))
-
-    def hold_reserve(self) -> None:
-        """Set disk space aside, so that the trial that finds the disk full can still be saved."""
-        replace_file(self.reserve, os.urandom(_RESERVE_BYTES))
+            replace_file(overflow_of(self.path), self._lines(self.rows, header=True))
 
     def append(self, *rows: Row) -> None:
-        self.lines += self._lines(rows)
+        self.rows += rows
         try:
             self._save()
         except OSError as error:
@@ -221,7 +286,7 @@ class SessionFile:
             with suppress(OSError):
                 self._save()
             raise ChoicelabError(
-                f"{self.path.parent} cannot be written to ({error.strerror}). {self.saved} of {len(self.lines)} "
+                f"{self.path.parent} cannot be written to ({error.strerror}). {self.saved} of {len(self.rows)} "
                 "finished trials are saved. Free some space or reconnect the drive, then run again with --resume."
             ) from None
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 class CanoeRow(TimedBlockRow):
     ORDER: ClassVar[tuple[str, ...]] = ("position", "coins", "duration", "block_time", "cue", "cue_onset")
 
-    ended_by: Literal["key", "flag", "timeout"]
-    """`key`, `flag` (the canoe reached one, which counts as choosing it) or `timeout`."""
+    ended_by: Literal["key", "flag", "timeout", "interrupted"]
+    """`key`, `flag` (the canoe reached one, which counts as choosing it), `timeout` or `interrupted`."""
     position: float
     """Where the canoe was on screen when the trial ended, in task pixels, right positive. Its size is the observed
     threshold."""

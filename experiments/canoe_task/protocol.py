@@ -23,6 +23,9 @@ class CanoeProtocol(TimedBlocks[CanoeSettings, CanoeTrial]):
             return "flag", side_name(stimulus.position(stimulus.end_s) > 0)
         return super().unanswered(stimulus)
 
+    def unplayed(self) -> Cells:
+        return super().unplayed() | {"position": 0}
+
     def judge(self, stimulus: CanoeTrial, response: Response) -> Cells:
         cells = super().judge(stimulus, response)
         if cells["ended_by"] != "key":

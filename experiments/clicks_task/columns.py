@@ -22,8 +22,8 @@ class ClicksRow(Row):
 
     rt: float | None = None
     """Seconds from the sound's end to the key's timestamp."""
-    ended_by: Literal["key", "early", "timeout"]
-    """`key`, `early` (a key before the sound's end) or `timeout`. Fits use only `key`."""
+    ended_by: Literal["key", "early", "timeout", "interrupted"]
+    """`key`, `early` (a key before the sound's end), `timeout` or `interrupted`. Fits use only `key`."""
     duration: Annotated[float, Field(gt=0, le=60)]
     """The sound's length in seconds."""
     rate_high: Annotated[float, Field(gt=0)] | None = None
@@ -40,6 +40,10 @@ class ClicksRow(Row):
     """1 if the sound broke up. Fits leave such trials out."""
     sample_rate: int | None = None
     """The audio device's rate in Hz. Click times lie on its grid."""
+    level_db: float | None = None
+    """The clicks' level, in dB re the task's full output."""
+    level_db_spl: float | None = None
+    """The same in dB peak-equivalent SPL, if the rig was calibrated."""
     swap_times: Times | None = None
     """When the fast side swapped, in seconds from the onset, apart by spaces and in brackets."""
     left_clicks: Times
