@@ -10,6 +10,7 @@ from ..experiments.experiment import ModelNames, choose_models
 from ..models.likelihood import CannotFitError, Likelihood
 from ..models.model import Model
 from ..models.parameter import Parameter, Values, unknown_names, values_for
+from ..records.schema import INTERRUPTED
 from ..stimuli.errors import ChoicelabError
 from .effects import Effect, split_by
 from .options import FitOptions, Options, given, refuse_undeclared
@@ -74,7 +75,8 @@ class Request:
     @cached_property
     def units(self) -> list[Unit]:
         by, units = self.by, []
-        for key, trials in self.trials.groupby(["participant", by] if by else ["participant"]):
+        played = self.trials[self.trials["ended_by"] != INTERRUPTED]
+        for key, trials in played.groupby(["participant", by] if by else ["participant"]):
             units.append(Unit(key[0], key[1] if by else None, trials, self.task.data(trials, self.own)))
         return units
 

@@ -21,9 +21,14 @@ Mask = Callable[[pd.DataFrame], pd.Series]
 ReportSection = Callable[["Study"], Iterable[Block]]
 
 
+def intact(trials: pd.DataFrame) -> pd.Series:
+    """The clock was sound, and the window had the keyboard."""
+    return (trials["clock_fault"] != 1) & (trials["focus_lost"] != 1)
+
+
 def answered(trials: pd.DataFrame) -> pd.Series:
-    """Ended by a key, with its timing sound."""
-    return (trials["ended_by"] == "key") & (trials["clock_fault"] != 1)
+    """Intact, and ended by a key."""
+    return (trials["ended_by"] == "key") & intact(trials)
 
 
 def varying(trials: pd.DataFrame, names: Iterable[str]) -> list[str]:
@@ -51,7 +56,7 @@ class Task(Experiment):
     usable: Mask = answered  # for summaries and regressions
     fitted: Mask | None = None  # for a PlainModel's likelihood, if not the usable ones
     above_chance: Mask | None = None  # where guessing is a bad sign, if not in all the usable ones
-    left_out: str = "Trials with no key or with a clock fault are left out of summaries and regressions."
+    left_out: str = "Trials with no key, a clock fault or a lost focus are left out of summaries and regressions."
 
     # Derived variables and regressions
     variables: Callable[[pd.DataFrame], Mapping[str, pd.Series]] = lambda trials: {}
@@ -87,7 +92,7 @@ class Task(Experiment):
         """One person's trials, as this task's models read them."""
         if self.prepare:
             return self.prepare(trials, options)
-        counted = np.asarray((self.fitted or self.usable)(trials), dtype=bool)
+        counted = np.asarray((self.fitted or self.usable)(trials), dtype=bool) & intact(trials).to_numpy()
         columns = Columns({name: trials[name].to_numpy() for name in trials})
         columns.options = options
         return PlainTrials(columns, counted)

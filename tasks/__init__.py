@@ -6,7 +6,7 @@ from ..analysis.output.charts import Bars, Chart, Guide, Histogram, Line, Panel,
 from ..analysis.sections.behaviour import learning_curves
 from ..analysis.sections.checks import predictive_checks
 from ..analysis.study import Study
-from ..analysis.task import Task, added, answered, crossed
+from ..analysis.task import Task, added, answered, crossed, intact
 from ..experiments.fixed_blocks import FixedBlocks, FixedBlockScreens
 from ..experiments.timed_blocks import TimedBlockRow, TimedBlocks, TimedBlockScreens
 from ..models.likelihood import Quantity, Surface
@@ -15,6 +15,7 @@ from ..models.plain import PlainModel
 from ..records.schema import Row
 from ..stimuli import artwork
 from ..stimuli.fixed_blocks import FixedBlockSettings, FixedBlockTexts
+from ..stimuli.settings import Question
 from ..stimuli.timed_blocks import TimedBlockSettings, TimedBlockTexts
 from ..stimuli.trial import Response, side_name
 
@@ -35,6 +36,7 @@ __all__ = [
     "Parameter",
     "PlainModel",
     "Quantity",
+    "Question",
     "Response",
     "Row",
     "Study",
@@ -52,6 +54,7 @@ __all__ = [
     "artwork",
     "binned",
     "crossed",
+    "intact",
     "learning_curves",
     "mean_line",
     "predictive_checks",

@@ -22,7 +22,10 @@ task = Task(
     importer=read_published,
     usable=trials.usable,
     above_chance=lambda rows: rows["condition"] == "easy",
-    left_out="Timeouts and trials with a clock fault are left out of regressions, but teach the models as usual.",
+    left_out=(
+        "Timeouts and trials with a clock fault or a lost focus are left out of regressions. All that had feedback "
+        "teach the models."
+    ),
     variables=trials.variables,
     outcomes=trials.OUTCOMES,
     terms=crossed("block", "hard"),

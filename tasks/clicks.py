@@ -21,7 +21,10 @@ task = Task(
     models=tuple(OBSERVERS.values()),
     importer=read_published,
     usable=trials.usable,
-    left_out="Trials with an early key, no key, a broken sound or a clock fault are left out of fits and regressions.",
+    left_out=(
+        "Trials with an early key, no key, a broken sound, a clock fault or a lost focus are left out of fits and "
+        "regressions."
+    ),
     variables=trials.variables,
     outcomes={"correct": "Accuracy"},
     terms=trials.terms,

@@ -112,7 +112,15 @@ def test_detection_matches_a_plain_oracle():
 
 def densities(name, values, paths, rt, position=0.0, ended_by="key", anticipated=0):
     """Of easy trials that follow no others."""
-    row = {"duration": 0, "coins": 0, "correct": 0, "clock_fault": 0, "condition": "easy", "anticipated": anticipated}
+    row = {
+        "duration": 0,
+        "coins": 0,
+        "correct": 0,
+        "clock_fault": 0,
+        "focus_lost": 0,
+        "condition": "easy",
+        "anticipated": anticipated,
+    }
     rows = pd.DataFrame(row | {"rt": rt, "position": position, "ended_by": ended_by, "path": paths})
     steps = Paths.of(CanoeSettings(), steps_of("".join(paths)))
     history = History.of({column: cells.to_numpy() for column, cells in rows.items()}, steps, "first-passage")

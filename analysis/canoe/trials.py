@@ -14,14 +14,26 @@ from ...stimuli.canoe import CanoeSettings, steps_of
 from ...stimuli.errors import ChoicelabError
 from ..catalogue import known_task
 from ..options import FitOptions
+from ..task import intact
 
 OUTCOMES = {"threshold": "Threshold (px)", "rt": "Response time (s)", "correct": "Accuracy"}
 _PUBLISHED_OVERHEAD_S = 4.05
-_READ = ("condition", "rt", "duration", "coins", "correct", "anticipated", "position", "ended_by", "clock_fault")
+_READ = (
+    "condition",
+    "rt",
+    "duration",
+    "coins",
+    "correct",
+    "anticipated",
+    "position",
+    "ended_by",
+    "clock_fault",
+    "focus_lost",
+)
 
 
 def usable(trials: pd.DataFrame) -> pd.Series:
-    return (trials["ended_by"] != "timeout") & (trials["clock_fault"] != 1)
+    return (trials["ended_by"] != "timeout") & intact(trials)
 
 
 def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:

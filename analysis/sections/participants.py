@@ -10,7 +10,7 @@ from ..task import Task
 
 _FLAGGED_SHARE = 0.1
 _ONE_KEY_SHARE = 0.9
-_FEWEST_TO_JUDGE = 20
+_FEWEST_TO_JUDGE, _MOST_ATTEMPTS = 20, 2
 _MODES = {"simulated": " These data are simulated.", "pilot": " These data include pilot sessions."}
 
 
@@ -25,6 +25,8 @@ def _flags(task: Task, own: pd.DataFrame, counts: dict[str, int]) -> list[str]:
     outcomes = own.loc[(task.above_chance or task.usable)(own), "correct"].dropna()
     if len(outcomes) >= _FEWEST_TO_JUDGE and bdtrc(outcomes.sum() - 1, len(outcomes), 0.5) > 0.05:
         flags.append("at chance")
+    if own["check_attempts"].max() > _MOST_ATTEMPTS:
+        flags.append("slow to understand")
     if own["interrupted"].any():
         flags.append("interrupted")
     return flags
@@ -36,7 +38,11 @@ def quality(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
     for participant, own in trials.groupby("participant"):
         counts = {name: (own["ended_by"] == ending).sum() for ending, name in task.row.MISSES.items()}
         counts |= {name: (own[name] > 0).sum() for name in recorded}
-        sizes = {"sessions": own["session_id"].nunique(), "trials": len(own), "accuracy": own["correct"].mean()}
+        sizes = {
+            "sessions": own["session_id"].nunique(),
+            "trials": len(own),
+            "accuracy": own.loc[own["focus_lost"] != 1, "correct"].mean(),
+        }
         rest = {"resumed": (own["gap_before"] == "resume").sum(), "flags": ", ".join(_flags(task, own, counts))}
         rows.append({"participant": participant} | sizes | counts | rest)
     return pd.DataFrame(rows)
@@ -56,8 +62,8 @@ def included(study: Study, notes: Sequence[str]) -> Iterator[Block]:
     yield from map(Text, notes)
     yield Heading("Data quality")
     yield Text(
-        "Columns count trials. A participant is flagged for a fault on over 10% of trials, one key on over 90%, or "
-        "accuracy that a binomial test cannot tell from chance where it should be well above. Use --exclude to leave "
-        "someone out."
+        "Columns count trials. A participant is flagged for a fault on over 10% of trials, one key on over 90%, over "
+        "two attempts at the comprehension check, or accuracy that a binomial test cannot tell from chance where it "
+        "should be well above. Use --exclude to leave someone out."
     )
     yield Table(table, "quality")

@@ -176,8 +176,8 @@ task = Task(
     screens=DotsScreens,
     models=(diffusion,),
     # A timeout tells the model something. A key that was held before the dots appeared does not.
-    fitted=lambda trials: (trials["anticipated"] == 0) & (trials["clock_fault"] != 1),
-    left_out="Timeouts are left out of regressions, held keys out of fits, and trials with a clock fault out of both.",
+    fitted=lambda trials: trials["anticipated"] == 0,
+    left_out="Timeouts are left out of regressions, held keys out of fits, and faulty trials out of both.",
     variables=lambda trials: {"hard": (trials["condition"] == "hard").astype(int)},
     terms=crossed("block", "hard"),
     wording={"hard": "in hard trials at the outset", "block:hard": "per block in hard trials than in easy ones"},
