@@ -4,18 +4,26 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 
-from psychopy import logging, visual
+import pyglet
+from PIL import Image
+from psychopy import logging, monitors, visual
 
 from ...stimuli import artwork
+from ...stimuli.errors import ChoicelabError
 from ...stimuli.rig import Rig
+from ...stimuli.settings import Settings
 from .clock import now
+from .desktop import desktop_of
+from .lettering import Lettering
 
 _WINDOW = (1100, 720)
 _HEIGHT_PX = 720
 _CLOCK_STEP_S = 0.02
 _STALL_S = 0.25
+_LABELS_KEPT = 32
 
 
 def from_psychopy(t: float) -> float:
@@ -23,9 +31,45 @@ def from_psychopy(t: float) -> float:
     return now() - max(logging.defaultClock.getTime() - t, 0.0)
 
 
+def _screens_per_degree(name: str) -> float:
+    """The share of the screen's width that a degree of visual angle takes, at its centre."""
+    monitor = monitors.Monitor(name, autoLog=False) if name in monitors.getAllMonitors() else None
+    if not (monitor and monitor.getWidth() and monitor.getDistance()):
+        raise ChoicelabError(
+            f"Sizes in degrees need the rig's monitor, and PsychoPy knows no monitor {name!r} with a width and a "
+            f"distance. It has: {', '.join(monitors.getAllMonitors()) or 'none'}. Add one in its Monitor Center."
+        )
+    return monitor.getDistance() * math.tan(math.radians(1)) / monitor.getWidth()
+
+
+class Label:
+    """Text that is laid out once. Calling it draws it around (x, y)."""
+
+    def __init__(self, display: "Display", image: Image.Image) -> None:
+        self.unit, (self.width, self.height) = display.unit, (side / display.pixel_scale for side in image.size)
+        self.picture = visual.ImageStim(display.window, image, size=(self.width * self.unit, self.height * self.unit))
+
+    def __call__(self, x: float = 0, y: float = 0) -> None:
+        if (x * self.unit, y * self.unit) != tuple(self.picture.pos):
+            self.picture.pos = x * self.unit, y * self.unit
+        self.picture.draw()
+
+
 class Display:
-    def __init__(self, rig: Rig, windowed: bool, half_width_px: float, font: str) -> None:
+    def __init__(self, rig: Rig, settings: Settings, windowed: bool, half_width_px: float) -> None:
         logging.console.setLevel(logging.ERROR)
+        self.lettering = Lettering(settings.text.font)
+        self.lettering.check((f"text.{name}", text) for name, text in settings.text.each())
+        self.lettering.check([("currency", settings.payment(1)), *(("key_names", n) for n in rig.key_names.values())])
+        screens = pyglet.canvas.get_display().get_screens()
+        if rig.screen >= len(screens):
+            raise ChoicelabError(
+                f"There is no screen {rig.screen}: this computer has {len(screens)}, counted from 0. Connect it, or "
+                "run `choicelab rig screen=0`."
+            )
+        degree = None  # in the desktop's pixels
+        if rig.monitor or settings.px_per_degree:
+            degree = _screens_per_degree(rig.monitor) * screens[rig.screen].width
         self.window = visual.Window(
             _WINDOW,
             fullscr=not windowed,
@@ -41,15 +85,19 @@ class Display:
         width, height = map(int, self.window.size)
         # Height units are the same on a Retina screen, where `pix` and `size` disagree.
         self.unit = min(1 / _HEIGHT_PX, width / height / (2 * half_width_px))
-        self.pixel_scale, self.font = self.unit * height, font
-        self.labels: dict[tuple[float, float, float], visual.TextStim] = {}
+        degree = degree and degree / self.window.winHandle.height
+        if degree and settings.px_per_degree:
+            if (least := degree / self.unit) > settings.px_per_degree:
+                self.window.close()
+                raise ChoicelabError(
+                    f"The task does not fit this window. Set px_per_degree to {math.ceil(least)} or more."
+                )
+            self.unit = degree / settings.px_per_degree
+        self.pixel_scale, self.px_per_degree = self.unit * height, degree and degree / self.unit
+        self._label = lru_cache(_LABELS_KEPT)(self._new_label)
         self.stop_reason: str | None = None
-        self.focused, self.lit = True, False
-        self.window.winHandle.push_handlers(
-            on_close=lambda: self.request_stop("window closed"),
-            on_activate=lambda: setattr(self, "focused", True),
-            on_deactivate=lambda: setattr(self, "focused", False),
-        )
+        self.desktop, self.focused, self.lit = desktop_of(self.window.winHandle), True, False
+        self.window.winHandle.push_handlers(on_close=lambda: self.request_stop("window closed"))
         corner = (-width / height / 2, -0.5)
         self.patch = visual.Rect(self.window, size=0.16, pos=corner, lineColor=None) if rig.photodiode else None
         self.period, self.synchronised = self._measure_refresh(rig.paced_hz)
@@ -57,6 +105,7 @@ class Display:
         self.watch()
 
     def close(self) -> None:
+        self._label.cache_clear()
         self.window.close()
 
     def request_stop(self, reason: str) -> bool:
@@ -92,21 +141,25 @@ class Display:
 
         return draw
 
+    def _new_label(self, text: str, size: float, colour: str, width: float, height: float) -> Label:
+        ink = self.lettering.ink(text, *(length * self.pixel_scale for length in (size, width, height)))
+        image = Image.new("RGBA", ink.shape[::-1], colour)
+        image.putalpha(Image.fromarray(ink))
+        return Label(self, image)
+
+    def label(
+        self, text: str, size: float = 28, colour: str = artwork.INK, width: float = 920, height: float = 640
+    ) -> Label:
+        """Wrapped to the width, and shrunk if it would pass the height."""
+        return self._label(text, size, colour, width, height)
+
     def write(self, text: str, y: float = 0, size: float = 28, colour: str = artwork.INK, x: float = 0) -> None:
-        """Each place on the screen has one label, laid out again only when its text changes."""
-        if (x, y, size) not in self.labels:
-            place, wrap = (x * self.unit, y * self.unit), 900 * self.unit
-            self.labels[x, y, size] = visual.TextStim(
-                self.window, "", self.font, place, height=size * self.unit, wrapWidth=wrap, color=colour
-            )
-        label = self.labels[x, y, size]
-        if (label.text, label.name) != (text, colour):
-            label.color, label.name, label.text = colour, colour, text
-        label.draw()
+        if text:
+            self.label(text, size, colour, max(920 - 2 * abs(x), 100), max(_HEIGHT_PX - 2 * abs(y), 2 * size))(x, y)
 
     def watch(self) -> None:
         """Start afresh the record of what goes wrong."""
-        self.dropped, self.focus_lost, self.clock_fault = 0, not self.focused, False
+        self.dropped, self.clock_fault = 0, False
 
     def next_flip(self) -> float:
         return self.flipped + self.period * max(1, math.ceil((now() - self.flipped) / self.period))
@@ -125,7 +178,7 @@ class Display:
         gap = shown - self.flipped
         self.dropped += timed * max(round(gap / self.period) - 1, 0)
         self.clock_fault |= abs(offset - self.clock_offset) > _CLOCK_STEP_S or (timed and gap > _STALL_S)
-        self.focus_lost |= not self.focused
+        self.focused = self.desktop.stayed_in_front()
         # Without a refresh to wait for, keep to the beat, or each flip's own cost would slow the rate.
         self.flipped = shown if self.synchronised or shown - due > self.period / 2 else due
         self.clock_offset = offset

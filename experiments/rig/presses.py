@@ -29,6 +29,16 @@ class Keys:
     def close(self) -> None:
         pass
 
+    def press(self, name: str, at: float) -> None:
+        """A key that is down already is only repeating. One pressed at −∞ is down, but answers nothing."""
+        if name and not any(press.name == name and press.up == math.inf for press in self.presses):
+            self.presses.append(Press(name, at))
+
+    def release(self, name: str, at: float) -> None:
+        for press in self.presses:
+            if press.name == name and press.up == math.inf:
+                press.up = at
+
     def forget(self) -> None:
         self.presses = [press for press in self.presses if press.up > now()]
 
@@ -37,5 +47,5 @@ class Keys:
         return min(pressed, key=lambda press: press.down, default=None)
 
     def held(self, names: Collection[str], at: float) -> Press | None:
-        down = (p for p in self.presses if p.name in names and p.down < at <= p.up)
+        down = (p for p in self.presses if p.name in names and -math.inf < p.down < at <= p.up)
         return max(down, key=lambda press: press.down, default=None)
