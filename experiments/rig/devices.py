@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.rig import Rig
+from ...stimuli.settings import Settings
 from .markers import Markers
 from .presses import Keys
 from .speaker import Speaker
@@ -31,7 +32,9 @@ def has_display() -> bool:
 
 
 @contextmanager
-def open_devices(rig: Rig, *, windowed: bool, half_width_px: float, font: str, sound: bool) -> Iterator[Devices]:
+def open_devices(
+    rig: Rig, settings: Settings, *, windowed: bool, half_width_px: float, sound: bool
+) -> Iterator[Devices]:
     if not has_display():
         raise ChoicelabError("There is no display to open a window on. Run this from the computer's own desktop.")
     try:
@@ -41,8 +44,8 @@ def open_devices(rig: Rig, *, windowed: bool, half_width_px: float, font: str, s
     from .keys import open_keys
 
     with ExitStack() as stack:
-        speaker = stack.enter_context(closing(Speaker(rig.speaker))) if sound else None
-        markers = stack.enter_context(closing(Markers(rig)))
-        display = stack.enter_context(closing(Display(rig, windowed, half_width_px, font)))
+        speaker = stack.enter_context(closing(Speaker(rig))) if sound else None
+        markers = stack.enter_context(closing(Markers(rig, settings.condition_names())))
+        display = stack.enter_context(closing(Display(rig, settings, windowed, half_width_px)))
         keys = stack.enter_context(closing(open_keys(rig.keyboard, display)))
         yield Devices(rig, display, keys, markers, speaker)

@@ -1,8 +1,6 @@
 """Stereo sound, scheduled on the audio clock of Psychtoolbox, PsychoPy's sound engine."""
 
 import atexit
-import json
-import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -14,7 +12,10 @@ from typing import Any, TypedDict
 import numpy as np
 
 from ...stimuli.errors import ChoicelabError
+from ...stimuli.levels import Levels
+from ...stimuli.rig import Rig
 from .clock import now
+from .sound_server import NO_DEVICE, SoundServer
 
 LATE_S = 0.002
 _GIVE_UP_S = 1.0
@@ -40,47 +41,44 @@ def _audio() -> ModuleType:
     return audio
 
 
-def find_device(name: str, direction: str = "Output") -> _Device:
-    audio, devices = _audio(), []
+def devices(direction: str = "Output") -> list[_Device]:
+    audio = _audio()
     with suppress(Exception):  # with no device at all, Psychtoolbox raises a bare Exception
-        devices = [device for device in audio.get_devices() if device[f"Nr{direction}Channels"] > 0]
-    if not devices:
-        raise ChoicelabError("No audio device was found. Plug in the headphones and start again.")
-    named = [device for device in devices if name.lower() in device["DeviceName"].lower()]
-    if not named:
-        names = ", ".join(sorted({repr(device["DeviceName"]) for device in devices}))
-        raise ChoicelabError(f"No audio device is called {name!r}. This computer has {names}.")
-    stereo = [device for device in named if device[f"Nr{direction}Channels"] >= 2]
-    if not stereo:
-        raise ChoicelabError(f"{named[0]['DeviceName']!r} is mono. The task needs stereo: choose another speaker.")
-
-    def preference(device: _Device) -> tuple[bool, ...]:
-        # WASAPI is the only Windows interface with precise timing; `pulse` follows the desktop's chosen output.
-        exact, precise = device["DeviceName"].lower() == name.lower(), "WASAPI" in device["HostAudioAPIName"]
-        return exact, precise, device["DeviceName"] == "pulse"
-
-    return max(stereo, key=preference)
+        return [device for device in audio.get_devices() if device[f"Nr{direction}Channels"] > 0]
+    return []
 
 
-def _own_rate(device: _Device) -> int:
-    """Linux's sound server claims 44.1 kHz and 32 channels whatever is behind it, so it is asked directly."""
-    if sys.platform != "linux" or device["DeviceName"] not in ("pulse", "default", "pipewire"):
-        return int(device["DefaultSampleRate"])
+def _system_default(outputs: list[_Device]) -> list[_Device]:
+    """Psychtoolbox does not list which it is, but opens it when given no device."""
+    if served := [device for device in outputs if device["DeviceName"] == "pulse"]:
+        return served
     try:
-        name = subprocess.check_output(["pactl", "get-default-sink"], text=True).strip()
-        sinks = json.loads(subprocess.check_output(["pactl", "--format=json", "list", "sinks"]))
-        _, channels, rate = next(sink for sink in sinks if sink["name"] == name)["sample_specification"].split()
-    except (OSError, subprocess.SubprocessError, StopIteration, ValueError):
+        stream = _audio().Stream(mode=_PLAYBACK, latency_class=1, freq=[])
+    except Exception as error:
         raise ChoicelabError(
-            "The sound server's output is unknown. Install pulseaudio-utils, and plug in headphones."
+            f"The default speaker cannot be opened ({error}). Choose one in the rig settings."
         ) from None
-    if name == "auto_null":
-        raise ChoicelabError("No audio device was found. Plug in the headphones and start again.")
-    if channels == "1ch":
-        raise ChoicelabError(
-            f"The output {name!r} is mono. The task needs stereo: choose another in the sound settings."
-        )
-    return int(rate.removesuffix("Hz"))
+    index = stream.status["OutDeviceIndex"]
+    stream.close()
+    return [device for device in outputs if device["DeviceIndex"] == index]
+
+
+def find_device(name: str, direction: str = "Output") -> _Device:
+    if not (present := devices(direction)):
+        raise ChoicelabError(NO_DEVICE)
+    named = [device for device in present if name.lower() in device["DeviceName"].lower()]
+    if not name and direction == "Output":
+        named = _system_default(present)
+    # WASAPI is the only Windows interface with precise timing. The others list each device again, its name cut short.
+    named = [device for device in named if "WASAPI" in device["HostAudioAPIName"]] or named
+    named = [device for device in named if device["DeviceName"].lower() == name.lower()] or named
+    if len({device["DeviceName"] for device in named}) != 1:
+        names = ", ".join(sorted({repr(device["DeviceName"]) for device in named or present}))
+        problem = "Several audio devices match" if named else "No audio device is called"
+        raise ChoicelabError(f"{problem} {name!r}. Choose from {names}.")
+    if named[0][f"Nr{direction}Channels"] < 2:
+        raise ChoicelabError(f"{named[0]['DeviceName']!r} is mono. The task needs stereo: choose another speaker.")
+    return named[0]
 
 
 def _open(device: _Device, mode: int, rate: int) -> Any:
@@ -110,9 +108,18 @@ class Playing:
 
 
 class Speaker:
-    def __init__(self, name: str) -> None:
-        self.device = find_device(name)
-        self.name, self.rate = self.device["DeviceName"], _own_rate(self.device)
+    def __init__(self, rig: Rig) -> None:
+        self.levels, self.device = Levels.of(rig), find_device(rig.speaker)
+        self.name, self.interface = self.device["DeviceName"], self.device["HostAudioAPIName"]
+        served = sys.platform == "linux" and self.name in ("pulse", "default", "pipewire")
+        self.server = SoundServer() if served else None
+        self.rate = self.server.stereo_rate() if self.server else int(self.device["DefaultSampleRate"])
+        self.output = self.server.output() if self.server else self.name
+        if rig.meter_db_spl and rig.metered_output not in ("", self.output):
+            raise ChoicelabError(
+                f"The level was calibrated at {rig.metered_output!r}, but the sound goes to {self.output!r}. Plug in "
+                "the headphones, or run `choicelab calibrate` again."
+            )
         # The master stream runs throughout, so that no trial waits for the device to start.
         self.master = _open(self.device, _PLAYBACK + _MASTER, self.rate)
         self.master.start(0, 0, 1)
@@ -127,6 +134,27 @@ class Speaker:
         closing.start()
         closing.join(_GIVE_UP_S)
         self.master._closed = True
+        if self.server:
+            self.server.close()
+
+    @property
+    def reports_dropouts(self) -> bool:
+        return "WASAPI" not in self.interface
+
+    def check_output(self) -> None:
+        """When headphones are unplugged, a sound server goes on through the loudspeakers."""
+        if self.server and (output := self.server.output()) != self.output:
+            raise ChoicelabError(
+                f"The sound has moved from {self.output!r} to {output!r}. Every finished trial is saved. Plug the "
+                "headphones in again, then run again with --resume."
+            )
+
+    def loop(self, sound: np.ndarray) -> None:
+        self.track.fill_buffer(sound)
+        self.track.start(0, 0, 0)
+
+    def stop(self) -> None:
+        self.track.stop(0, 0)
 
     def _faults(self) -> float:
         status = self.master.status
