@@ -47,5 +47,4 @@ class FixedBlockScreens(Stage[TaskSettings, Shown, Row]):
 
     def aftermath(self, row: Row) -> list[Screen]:
         said, colour = self.say(self.verdict(row)), artwork.GOOD if self.protocol.points(row) > 0 else artwork.BAD
-        feedback = Screen(lambda: self.display.write(said, 0, 40, colour), self.settings.feedback_s)
-        return [feedback, Screen(lambda: None, self.settings.blank_s)]
+        return [Screen(lambda: self.display.write(said, 0, 40, colour), self.settings.feedback_s)]

@@ -10,12 +10,14 @@ from ..stimuli.timed_blocks import TimedBlockSettings, coin, cue
 from ..stimuli.trial import Response, Side, side_name
 from .protocol import Cells, Protocol, Shown
 from .rig.devices import Devices
+from .rig.dialogue import Page
 from .rig.stage import Screen, Stage
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TaskSettings = TypeVar("TaskSettings", bound=TimedBlockSettings)
+_COIN_ROOM_PX = 76
 
 
 class TimedBlockRow(Row):
@@ -55,6 +57,7 @@ class TimedBlocks(Protocol[TaskSettings, Shown, TimedBlockRow]):
         ended_by, choice = ("key", response.side) if keyed else self.unanswered(stimulus)
         rt, correct = round(response.rt if keyed else limit, 6), choice == side_name(stimulus.correct_right)
         stakes = settings.stakes(stimulus.condition, self.block)
+        jitter = self.blank_s(len(self.rows) + 1) - settings.blank_s
         return {
             "choice": choice,
             "correct": int(correct),
@@ -62,10 +65,13 @@ class TimedBlocks(Protocol[TaskSettings, Shown, TimedBlockRow]):
             "ended_by": ended_by,
             "anticipated": int(response.anticipated),
             "coins": stakes.gain if correct else -stakes.loss,
-            "duration": round(rt + settings.fixed_s + (0 if correct else stakes.error_wait_s), 6),
+            "duration": round(rt + settings.fixed_s + jitter + (0 if correct else stakes.error_wait_s), 6),
             "block_time": round(self.block_used, 6),
             "cue": cue_for(self.identity.participant, stimulus.condition) if settings.cued else None,
         }
+
+    def unplayed(self) -> Cells:
+        return super().unplayed() | {"correct": 0, "rt": 0, "coins": 0, "duration": 0}
 
     def points(self, row: TimedBlockRow) -> int:
         return row.coins
@@ -93,29 +99,27 @@ class TimedBlockScreens(Stage[TaskSettings, Shown, TimedBlockRow]):
         self.coin = self.display.picture(coin())
 
     def _both_cues(self) -> None:
-        self.cues["circle"](-130, -70)
-        self.cues["triangle"](130, -70)
+        self.cues["circle"](-130, -195)
+        self.cues["triangle"](130, -195)
 
-    def instruct(self) -> None:
-        super().instruct()
-        if self.settings.payoffs:
-            self._tell_payoffs(1)
-        else:
-            self.tell(self.settings.text.stakes, partial(self.coin, 0, -190), y=80)
-        if self.settings.cued:
-            self.tell(self.settings.text.cues, self._both_cues, y=130)
-
-    def _tell_payoffs(self, block: int) -> None:
+    def _stakes(self, block: int) -> Page:
         easy, hard = (self.settings.stakes(condition, block) for condition in ("easy", "hard"))
         words = {"easy_coins": easy.gain, "easy_loss": easy.loss, "hard_coins": hard.gain, "hard_loss": hard.loss}
-        page = self.page(self.settings.text.payoffs, partial(self.coin, 0, -190), 80, **words)
-        self.wait_for(page, [self.rig.continue_key])
+        text = self.settings.text.payoffs if self.settings.payoffs else self.settings.text.stakes
+        return Page(self.say(text, **words), partial(self.coin, 0, -190))
+
+    def task_pages(self) -> list[Page]:
+        cues = self.settings.text.cues if self.settings.cued else ""
+        return [*super().task_pages(), self._stakes(1), Page(self.say(cues), self._both_cues)]
+
+    def rules(self) -> list[str]:
+        return [*super().rules(), self.settings.text.error_waits if self.settings.longest_wait_s else ""]
 
     def announce(self, block: int, resumed: bool) -> None:
         stakes = self.settings.stakes
         changed = any(stakes(condition, block) != stakes(condition, block - 1) for condition in ("easy", "hard"))
         if self.settings.payoffs and (changed or resumed):
-            self._tell_payoffs(block)
+            self.leaf_through([self._stakes(block)])
 
     def lead_in(self, stimulus: Shown) -> dict[str, Screen]:
         screens = super().lead_in(stimulus)
@@ -125,19 +129,20 @@ class TimedBlockScreens(Stage[TaskSettings, Shown, TimedBlockRow]):
         return screens
 
     def aftermath(self, row: TimedBlockRow) -> list[Screen]:
-        settings, text, write = self.settings, self.settings.text, self.display.write
-        amount = self.say(text.gain if row.correct else text.loss, coins=abs(row.coins))
-        total, note = self.say(text.total), self.say(text.too_slow) if row.ended_by == "timeout" else ""
+        settings, text, label = self.settings, self.settings.text, self.display.label
+        said = self.say(text.gain if row.correct else text.loss, coins=abs(row.coins))
+        amount = label(said, 52, artwork.GOOD if row.correct else artwork.BAD, 800, 120)
+        total = self.say(text.practice_total if row.practice else text.total)
 
         def feedback() -> None:
-            self.coin(-55)
-            write(amount, 0, 52, artwork.GOOD if row.correct else artwork.BAD, x=55)
-            write(note, 100)
-            write(total, -110)
+            self.coin(-amount.width / 2)
+            amount(_COIN_ROOM_PX / 2)
+            self.display.write(self.say(text.too_slow) if row.ended_by == "timeout" else "", 110)
+            self.display.write(total, -110)
 
         def wait() -> None:
-            write(self.say(text.wait), 0)
-            write(total, -110)
+            self.display.write(self.say(text.wait))
+            self.display.write(total, -110)
 
-        wait_s = row.duration - row.rt - settings.fixed_s
-        return [Screen(feedback, settings.feedback_s), Screen(wait, wait_s), Screen(lambda: None, settings.blank_s)]
+        wait_s = 0 if row.correct else settings.stakes(row.condition, row.block).error_wait_s
+        return [Screen(feedback, settings.feedback_s), Screen(wait, wait_s)]

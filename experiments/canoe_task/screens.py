@@ -20,6 +20,9 @@ class CanoeScreens(TimedBlockScreens[CanoeSettings, CanoeTrial]):
     def illustration(self) -> None:
         self.canoe(0, -200)
 
+    def rules(self) -> list[str]:
+        return [self.settings.text.flags, *super().rules()]
+
     def draw(self, stimulus: CanoeTrial, t: float) -> None:
         self.river()
         self.canoe(stimulus.position(t))

@@ -1,4 +1,7 @@
-"""Whether this computer can give right data. Each check has a status, what was measured, and the fix."""
+"""Whether this computer can give right data. Each check has a status, what was measured, and the fix.
+
+What could not be measured has the status `skip`, and never passes.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -15,8 +18,9 @@ from ...stimuli.settings import Settings
 from ...stimuli.trial import Stimulus
 from ..experiment import Experiment
 from .clock import now
-from .speaker import Speaker, from_audio_clock, open_recorder
-from .stage import Stage, StoppedError
+from .dialogue import StoppedError
+from .speaker import LATE_S, Speaker, from_audio_clock, open_recorder
+from .stage import Stage
 
 _KEY_WAIT_S = 15
 
@@ -47,27 +51,33 @@ def _display(stage: Stage, stimulus: Stimulus, seconds: float) -> Iterator[Check
     fix = "Turn on vertical sync in the graphics driver, and do not use a remote or virtual display."
     yield _graded("Synchronised flips", not display.synchronised, 0, 0.5 * fatal, message, fix)
     fix = "Set the screen to 60 Hz or more."
-    yield _graded("Refresh rate", float(1 / rate), 1 / 58, fatal / 45, f"{rate:.1f} Hz.", fix)
+    if display.synchronised:
+        yield _graded("Refresh rate", float(1 / rate), 1 / 58, fatal / 45, f"{rate:.1f} Hz.", fix)
+    else:
+        yield Check("Refresh rate", "skip", f"Not measured: the program sets its own pace, of {rate:.1f} Hz.")
     fix = "Close other programs, plug in the power, and update the graphics driver."
     yield _graded("Frame jitter", jitter, 1, np.inf, f"{jitter:.2f} ms (SD).", fix)
     yield _graded("Dropped frames", dropped, 0.01, 0.1 * fatal, f"{dropped:.1%} of {len(intervals)} frames.", fix)
 
 
 def _audio(speaker: Speaker, sounds: int, idle: Callable[[], object]) -> Iterator[Check]:
-    errors, broken = [], 0
-    message = f"{speaker.name!r}, {speaker.rate} Hz, stereo."
+    late, broken, message = 0, 0, f"{speaker.output!r} through {speaker.interface}, {speaker.rate} Hz, stereo."
     yield _graded("Audio device", 1 / speaker.rate, 1 / 44_100, 1 / 32_000, message, "Set the device to 48,000 Hz.")
+    if speaker.server and speaker.server.wireless():
+        yield Check("Audio link", "fail", "It is Bluetooth, whose delay is long and varies.", "Use wired headphones.")
     for _ in range(sounds):
         due = now() + 0.25
         speaker.play(np.zeros((speaker.rate // 20, 2), np.float32), due)
         while not speaker.done():
             idle()
-        errors.append(abs(speaker.began() - due) * 1000)
-        broken += speaker.broke_up()
+        # The driver gives back the time that was asked for unless it missed it, so only a miss says anything.
+        late, broken = late + (speaker.began() - due > LATE_S), broken + speaker.broke_up()
     fix = "Close other programs that use sound, and use a wired device."
-    message = f"Onsets are off by {np.median(errors):.2f} ms (median) and {max(errors):.2f} ms (worst)."
-    yield _graded("Audio scheduling", float(np.median(errors)), 1, 5, message, fix)
-    yield _graded("Audio dropouts", broken / sounds, 0, 0.5, f"{broken} of {sounds} sounds broke up.", fix)
+    yield _graded("Audio deadlines", late / sounds, 0, 0.5, f"The driver began {late} of {sounds} sounds late.", fix)
+    if broken or speaker.reports_dropouts:
+        yield _graded("Audio dropouts", broken / sounds, 0, 0.5, f"{broken} of {sounds} sounds broke up.", fix)
+    else:
+        yield Check("Audio dropouts", "skip", f"Not measured: {speaker.interface} does not report them.")
 
 
 def _loopback(speaker: Speaker, name: str) -> Iterator[Check]:
@@ -98,21 +108,23 @@ def _loopback(speaker: Speaker, name: str) -> Iterator[Check]:
 
 
 def _keys(stage: Stage) -> Iterator[Check]:
+    ages = []
     for role in ("left", "right", "continue"):
-        wanted, since, press = getattr(stage.rig, f"{role}_key"), now(), None
-        while not press and now() < since + _KEY_WAIT_S:
-            stage.frame(lambda: stage.display.write(f"Press the {role} key: {wanted.upper()}"))  # noqa: B023
-            press = next((p for p in stage.keys.presses if p.down > since), None)
-        if press is None:
-            fix = "Click the window. On macOS, allow Input Monitoring for the terminal."
-            yield Check(f"{role.title()} key", "fail", "No key arrived.", fix)
+        wanted, name = getattr(stage.rig, f"{role}_key"), f"{role.title()} key"
+        if press := stage.any_key(f"Press the {role} key: {stage.cap(wanted)}", _KEY_WAIT_S):
+            ages.append(now() - press.down)
+            fix = "If that is the key you mean, choose it with `choicelab keys`."
+            yield _graded(name, press.name != wanted, 0, 0, f"{stage.cap(press.name)} was pressed.", fix)
         else:
-            fix = f'If that was the key you mean, set {role}_key = "{press.name}" in the rig settings.'
-            yield _graded(f"{role.title()} key", press.name != wanted, 0, 0, f"It reads as {press.name!r}.", fix)
+            yield Check(name, "fail", "No key arrived.", "Click the window. On macOS, allow Input Monitoring.")
+    if not ages:
+        yield Check("Keyboard clock", "skip", "Not measured, since no key arrived.")
+        return
     message = (
-        f"The {stage.keys.backend} backend's timestamps are {'on' if stage.keys.trustworthy else 'off'} our clock."
+        f"Keys were read up to {max(ages) * 1000:.0f} ms after their timestamps. The keyboard's own delay is unknown."
     )
-    yield _graded("Keyboard timing", not stage.keys.trustworthy, 0, 0, message, "Do not use a remote display.")
+    worst = max(ages) if stage.keys.trustworthy else np.inf
+    yield _graded("Keyboard clock", worst, 3 * stage.display.period, 0.5, message, "Do not use a remote display.")
 
 
 def _sample(task: Experiment, settings: Settings) -> Stimulus:
@@ -126,6 +138,15 @@ def quick_checks(task: Experiment, stage: Stage) -> list[Check]:
     return checks
 
 
+def same_output(stage: Stage, about: dict) -> list[Check]:
+    """A failure if a session is about to be resumed through other headphones, or none."""
+    before = [run["audio"]["output"] for run in about.get("runs", []) if "output" in run.get("audio", {})]
+    if not (before and (speaker := stage.devices.speaker)) or speaker.output == before[-1]:
+        return []
+    message = f"The session played through {before[-1]!r}, but the sound now goes to {speaker.output!r}."
+    return [Check("Audio output", "fail", message, "Plug in the same headphones.")]
+
+
 def full_checks(task: Experiment, settings: Settings, rig: Rig, loopback: str | None) -> Iterator[Check]:
     """The display and keys under this task, and the sound whether or not the task needs it."""
     with task.screens.open(settings, rig, windowed=False) as stage:
@@ -133,10 +154,13 @@ def full_checks(task: Experiment, settings: Settings, rig: Rig, loopback: str | 
         with suppress(StoppedError):
             yield from _keys(stage)
     try:
-        with closing(Speaker(rig.speaker)) as speaker:
+        with closing(Speaker(rig)) as speaker:
             yield from _audio(speaker, 12, partial(time.sleep, 0.01))
             if loopback is not None:
                 yield from _loopback(speaker, loopback)
+            else:
+                fix = "Wire the output to an input, and add --loopback INPUT."
+                yield Check("Audio latency", "skip", "The delay from the program to the ear was not measured.", fix)
     except ChoicelabError as error:
         if task.screens.uses_sound or loopback is not None:
             yield Check("Audio", "fail", str(error))

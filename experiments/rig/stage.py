@@ -1,27 +1,26 @@
-"""What every task does on the real rig: screens to read, breaks, pauses, and saving inside each trial's schedule."""
+"""What every task does on the real rig: trials, breaks, pauses, and saving inside each trial's schedule."""
 
 import gc
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Generic, NamedTuple, Self
 
 from ...records import writer
+from ...records.schema import INTERRUPTED
 from ...stimuli import artwork
-from ...stimuli.errors import ChoicelabError
 from ...stimuli.rig import Rig
-from ...stimuli.trial import Response, Side
+from ...stimuli.trial import Response, Side, side_name
 from ..agents import Agent
 from ..protocol import Cells, Plan, Protocol, Shown, TaskRow, TaskSettings
 from .clock import now
 from .devices import Devices, open_devices
+from .dialogue import Dialogue, Draw, FocusLostError, Page, StoppedError
 from .presses import Press
 
-Draw = Callable[[], object]
-_READING_S = 1.5  # how long a model looks at a screen of text
 _LEAD_S = 0.3  # of blank screen between a text and the next trial
 
 
@@ -30,11 +29,7 @@ class Screen(NamedTuple):
     seconds: float
 
 
-class StoppedError(ChoicelabError):
-    """The experimenter ended the session."""
-
-
-class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
+class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
     """A task says what to `draw` and what follows an answer. One whose trials go otherwise replaces `present`."""
 
     uses_sound: ClassVar[bool] = False
@@ -42,22 +37,22 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
     held_keys_answer: ClassVar[bool] = False  # whether a key that is already down at onset is a response
 
     protocol: Protocol[TaskSettings, Shown, TaskRow]
+    file: writer.SessionFile
     agent: Agent | None = None
 
     def __init__(self, settings: TaskSettings, devices: Devices) -> None:
-        self.settings, self.devices, self.rig = settings, devices, devices.rig
-        self.display, self.keys, self.markers = devices.display, devices.keys, devices.markers
-        self.sides: dict[str, Side] = {self.rig.left_key: "left", self.rig.right_key: "right"}
-        self.cross = self.display.picture(artwork.cross())
+        super().__init__(settings, devices)
+        self.markers, self.cross = devices.markers, self.display.picture(artwork.cross())
         self.zero = now()  # the origin of the times that rows record
         self.due = self.zero  # when the present screen should end
-        self.attended = self.zero  # escape and pause keys up to this time have been dealt with
+        self.trigger_onset: float | None = None
+        self.attempts: list[list[bool]] = []  # at the comprehension check, in all runs
 
     @classmethod
     @contextmanager
     def open(cls, settings: TaskSettings, rig: Rig, windowed: bool) -> Iterator[Self]:
-        width, font = cls.half_width_px(settings), settings.text.font
-        with open_devices(rig, windowed=windowed, half_width_px=width, font=font, sound=cls.uses_sound) as devices:
+        width = cls.half_width_px(settings)
+        with open_devices(rig, settings, windowed=windowed, half_width_px=width, sound=cls.uses_sound) as devices:
             stage = cls(settings, devices)
             # A collection of everything imported so far takes several frames; small and frequent ones fit into one.
             gc.freeze()
@@ -78,17 +73,26 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
 
     @abstractmethod
     def aftermath(self, row: TaskRow) -> list[Screen]:
-        """The screens that follow the answer: first the feedback."""
+        """The screens between the answer and the blank: first the feedback."""
 
     def illustration(self) -> None:
-        """Draw something under the instructions."""
+        """Draw something under the instructions, below y = −130."""
 
-    def instruct(self) -> None:
-        self.tell(self.settings.text.instructions, self.illustration, y=80)
+    def rules(self) -> list[str]:
+        """The texts that share the page of rules."""
+        return [self.settings.text.timeouts]
+
+    def task_pages(self) -> list[Page]:
+        given = self.settings.text.instructions
+        return [Page(self.say(text), self.illustration) for text in ([given] if isinstance(given, str) else given)]
 
     def introduce(self, resumed: bool) -> None:
-        if not resumed:
-            self.instruct()
+        if resumed:
+            return
+        settings, text = self.settings, self.settings.text
+        pay = text.pay if settings.payment_per_point else text.flat_pay if settings.base_payment else ""
+        pages = [*self.task_pages(), Page(self.say("\n\n".join(filter(None, self.rules())))), Page(self.say(pay))]
+        self.teach(pages, self.attempts, lambda: self.file.note(comprehension=self.attempts))
 
     def announce(self, block: int, resumed: bool) -> None:
         """Say what is new in a block that is about to begin, or to be taken up again."""
@@ -133,39 +137,32 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
         self.due = anchor + min(response.rt, limit)
         return response
 
+    def break_off(self) -> None:
+        """Stop whatever an interrupted trial has left running."""
+        self.display.lit = False
+        self.markers.cancel()
+
     def facts(self) -> Cells:
         display = self.display
         screen = {"size": [int(n) for n in display.window.size], "pixel_scale": display.pixel_scale}
+        screen |= {"px_per_degree": display.px_per_degree}
         screen |= {"refresh_hz": 1 / display.period, "synchronised": display.synchronised}
-        facts = {"display": screen, "keyboard": self.keys.backend, "markers_lost": self.markers.lost}
+        facts = {"display": screen, "keyboard": self.keys.backend, "key_caps": {k: self.cap(k) for k in self.sides}}
+        facts |= {"marker_codes": self.markers.codes, "markers_lost": self.markers.lost}
         return facts | {"stopped_by": display.stop_reason, "clock_zero": self.zero}
 
-    def say(self, text: str, **more: object) -> str:
-        """The text with its placeholders filled in."""
-        rig, settings, total = self.rig, self.settings, self.protocol.total
-        words = {"left": rig.left_key.upper(), "right": rig.right_key.upper(), "next": rig.continue_key.upper()}
-        words |= {"total": total, "payment": settings.payment(total), "block": self.protocol.block - 1}
-        words |= {word: f"{value:g}" for word, value in settings.words().items()}
-        return text.format(**words | more)
-
-    def frame(self, draw: Draw, *, timed: bool = False) -> float:
-        if self.display.stop_reason:
-            raise StoppedError(f"Stopped by {self.display.stop_reason}.")
-        shown = self.display.frame(draw, timed=timed)
-        self.keys.poll()
-        if sum(press.name == "escape" and press.down > self.attended for press in self.keys.presses) > 1:
-            self.display.request_stop("escape")
-        return shown
-
-    def hold(self, draw: Draw, until: float) -> None:
-        """Keep a screen up so that the next one appears on the flip nearest to `until`."""
-        while self.display.next_flip() < until - self.display.period / 2:
-            self.frame(draw)
+    def words(self) -> dict[str, object]:
+        total = self.protocol.total
+        score = {"total": total, "payment": self.settings.payment(total), "block": self.protocol.block - 1}
+        return super().words() | score
 
     def phase(self, draw: Draw, until: float, event: str, plan: Plan) -> float:
         """Show and mark a screen, hold it, and return its onset as rows record it."""
         shown = self.frame(draw)
         self.markers.send(event, plan.trial, shown)
+        if event == "fixation":
+            self.markers.send(f"condition_{plan.stimulus.condition}", plan.trial, shown)
+            self.markers.send(f"side_{side_name(plan.stimulus.correct_right)}", plan.trial, shown)
         self.hold(draw, until)
         return shown - self.zero
 
@@ -174,47 +171,19 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
         if side:
             self.keys.presses.append(Press(self.rig.left_key if side == "left" else self.rig.right_key, at, at + 0.1))
 
-    def wait_for(self, draw: Draw, names: Collection[str], each_frame: Callable[[], object] = lambda: None) -> str:
-        """Show a screen until one of the keys is pressed. A model takes the first of them."""
+    def _wait_for_scanner(self, plan: Plan, key: str) -> None:
         since = now()
-        while not (press := self.keys.first(names, since)):
-            self.frame(draw)
-            each_frame()
-            if self._confirm_escape():
-                since = now()
-            if self.agent and now() > since + _READING_S:
-                return next(iter(names))
-        return press.name
-
-    def page(self, text: str, extra: Draw = lambda: None, y: float = 30, **words: object) -> Draw:
-        said, proceed = self.say(text, **words), self.say(self.settings.text.proceed)
-        size = 28 if len(said) < 480 else 18
-
-        def draw() -> None:
-            self.display.write(said, y, size)
-            self.display.write(proceed, -300, 22)
-            extra()
-
-        return draw
-
-    def tell(self, text: str, extra: Draw = lambda: None, y: float = 30) -> None:
-        self.wait_for(self.page(text, extra, y), [self.rig.continue_key])
-
-    def _confirm_escape(self) -> bool:
-        """If escape was pressed, ask. A second escape stops the session in `frame`."""
-        if not self.keys.first(["escape"], self.attended):
-            return False
-        since, draw = now(), self.page(self.settings.text.confirm_quit)
-        while not self.keys.first([self.rig.continue_key], since):
-            self.frame(draw)
-        self.attended = now()
-        return True
+        self.wait_for(self.drawing(Page(self.say(self.settings.text.scanner)), ""), [key])
+        at = press.down if (press := self.keys.first([key], since)) else now()
+        self.markers.send("trigger", plan.trial, at)
+        self.trigger_onset = at - self.zero
 
     def _interlude(self, plan: Plan, resumed: bool) -> str | None:
         """Whatever comes before this trial."""
         text, rows, gap = self.settings.text, self.protocol.rows, None
-        paused = self.keys.first([self.rig.pause_key], self.attended)
-        if self._confirm_escape():
+        broken = not resumed and rows and rows[-1].ended_by == INTERRUPTED
+        paused = self.keys.first([self.rig.pause_key], self.attended) or broken or self.unattended
+        if self.confirm_escape():
             gap = "pause"
         elif paused:
             self.tell(text.paused)
@@ -224,31 +193,55 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
             gap = "break"
         if resumed or gap == "break":
             self.announce(plan.block, resumed)
+            if self.rig.trigger_key and plan.block:
+                self._wait_for_scanner(plan, self.rig.trigger_key)
         self.attended = now()
         self.keys.forget()
         return "resume" if resumed else gap
 
-    def _trial(self, plan: Plan, gap: str | None, file: writer.SessionFile) -> None:
+    def _response(self, plan: Plan) -> Response:
         intended = self.agent.respond(plan) if self.agent else None
+        measured = {"started_at": writer.now(), "trigger_onset": self.trigger_onset}
+        measured["check_attempts"] = len(self.attempts) or None
+        self.display.watch()
+        try:
+            self.timing = True
+            response = self.present(plan, intended)
+        except FocusLostError:
+            self.break_off()
+            response = Response(measured=self.rig_columns(), interrupted=True)
+        finally:
+            self.timing = False
+        measured |= {"dropped_frames": self.display.dropped, "focus_lost": int(response.interrupted)}
+        measured |= {"clock_fault": int(self.display.clock_fault or not self.keys.trustworthy)}
+        self.keys.trustworthy = True
+        return replace(response, measured={**response.measured, **measured})
+
+    def _feed_back(self, row: TaskRow) -> list[Screen]:
+        screens = self.aftermath(row)
+        shown = self.display.frame(screens[0].draw)
+        row.feedback_onset = shown - self.zero
+        self.markers.send("feedback", row.trial, shown)
+        if row.choice:
+            self.markers.send(f"choice_{row.choice}", row.trial, shown)
+        self.markers.send("correct" if row.correct else "error" if row.choice else "no_answer", row.trial, shown)
+        return [*screens, Screen(lambda: None, self.protocol.blank_s(row.trial))]
+
+    def _trial(self, plan: Plan, gap: str | None) -> None:
         if gap:
             self.due = now() + _LEAD_S
             self.hold(lambda: None, self.due)
         elif now() > self.due + self.settings.fixation_s / 2:  # after a stall, start afresh
             self.due = now()
-        self.display.watch()
-        measured = {"started_at": writer.now(), "gap_before": gap}
-        response = self.present(plan, intended)
-        measured |= {"dropped_frames": self.display.dropped, "focus_lost": int(self.display.focus_lost)}
-        measured |= {"clock_fault": int(self.display.clock_fault or not self.keys.trustworthy)}
-        self.keys.trustworthy = True
-        row = self.protocol.score(plan, replace(response, measured={**response.measured, **measured}))
+        response, screens = self._response(plan), []
+        row = self.protocol.score(plan, replace(response, measured={**response.measured, "gap_before": gap}))
         try:
-            screens = self.aftermath(row)
-            shown = self.display.frame(screens[0].draw)
-            row.feedback_onset = shown - self.zero
-            self.markers.send("feedback", plan.trial, shown)
+            if response.interrupted:
+                self.markers.send("interrupted", plan.trial, now())
+            else:
+                screens = self._feed_back(row)
         finally:
-            file.append(row)
+            self.file.append(row)
         if self.agent:
             self.agent.observe(row)
         for screen in screens:
@@ -258,13 +251,14 @@ class Stage(ABC, Generic[TaskSettings, Shown, TaskRow]):
     def run(
         self, protocol: Protocol[TaskSettings, Shown, TaskRow], file: writer.SessionFile, agent: Agent | None
     ) -> None:
-        self.protocol, self.agent, resumed = protocol, agent, bool(protocol.rows)
+        self.protocol, self.file, self.agent, self.by_model = protocol, file, agent, agent is not None
+        self.attempts, resumed = list(file.recalled("comprehension") or []), bool(protocol.rows)
         with suppress(StoppedError):
             self.introduce(resumed)
             if resumed:
                 self.tell(self.settings.text.resume)
             while plan := protocol.next_trial():
-                self._trial(plan, self._interlude(plan, resumed), file)
+                self._trial(plan, self._interlude(plan, resumed))
                 resumed = False
             file.note(ended="completed")
             self.tell(self.settings.text.goodbye)
