@@ -61,7 +61,9 @@ def use(command, place, task):
                 and (home / "choicelab-demo/report.html").exists()
             )
             return "demo: ran"
-        short = {"blocks": 1} | ({"trials_per_block": 3, "ear_checks": 0} if task == "clicks" else {"block_s": 6})
+        short = {"blocks": 1, "text": {"questions": []}} | (
+            {"trials_per_block": 3, "ear_checks": 0} if task == "clicks" else {"block_s": 6}
+        )
         with lab.session(home, environment, task, short, "--pilot", command=command) as live:
             while live.marker(lab.GO if task == "clicks" else lab.STIMULUS, pressing="space"):
                 live.send("sleep 0.3 key c")

@@ -9,11 +9,10 @@ from pathlib import Path
 import lab
 import numpy as np
 from choicelab.analysis.catalogue import find_task
-from choicelab.experiments.session import stored_session
+from choicelab.experiments.resuming import stored_session
 from choicelab.records.session_csv import stored_rows
 from choicelab.stimuli.trial import Response
-
-REAL = ["--participant", "1", "--force"]
+from lab import REAL
 
 
 def spread_ms(errors):
@@ -61,6 +60,7 @@ def _kill_often(task, count, seed):
     rng, finished, lost = np.random.default_rng(seed), 0, 0
     declared = find_task(task)
     quick = {
+        "text": {"questions": []},
         "fixation_s": 0.05,
         "feedback_s": 0.05,
         "blank_s": 0,

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from . import analysing, papers, planning, running
+from . import analysing, computer, papers, planning, running
 
 app = typer.Typer(
     help="Run and analyse decision-making tasks. With no command, open the launcher.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running.app, analysing.app, planning.app, papers.app):
+for group in (running.app, computer.app, analysing.app, planning.app, papers.app):
     app.add_typer(group)
 
 
@@ -36,7 +36,7 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        app(arguments, prog_name="choicelab")
+        app(arguments, prog_name="choicelab", windows_expand_args=False)  # or a formula's ~ would become a folder
     except ChoicelabError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

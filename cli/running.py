@@ -1,6 +1,5 @@
 """Commands for the lab."""
 
-import os
 import sys
 import time
 from contextlib import suppress
@@ -34,15 +33,22 @@ def run(
 
     from ..analysis.catalogue import find_task
     from ..experiments.progress import progress
-    from ..experiments.session import new_session, resumed_session, run_session
+    from ..experiments.resuming import resumption
+    from ..experiments.session import new_session, run_session, typed_name
     from ..stimuli.rig import load_rig
 
     declared = find_task(task)
     settings = declared.load_settings(config)
     rig = load_rig(settings.rig)
-    folder, mode = data or Path(rig.data_folder).expanduser(), "simulated" if agent else "pilot" if pilot else "real"
+    folder, mode = (data or Path(rig.data_folder)).expanduser(), "simulated" if agent else "pilot" if pilot else "real"
     if resume:
-        identity, settings = resumed_session(declared, settings, folder, mode, participant, session, seed)
+        name, anywhere = (
+            typed_name(folder, mode, participant),
+            not (data or "data_folder" in settings.rig.model_fields_set),
+        )
+        folder, identity, settings, rig = resumption(declared, settings, folder, name, session, mode, anywhere)
+        if seed not in (None, identity.seed):
+            raise ChoicelabError("A resumed session keeps its own seed. Drop --seed.")
     else:
         identity = new_session(declared, folder, mode, participant, session, seed)
         settings = settings.piloted() if pilot else settings
@@ -53,7 +59,10 @@ def run(
     show(summary_table(path.name, progress(path, declared)))
     print(f"Saved in {path}")
     if not protocol.finished:
-        again = f"choicelab run {task} --participant {identity.participant} --resume"
+        again = f"choicelab run {task} --participant {identity.participant} --session {identity.session} --resume"
+        again += f' --data "{folder}"' + (
+            f" --agent {agent}" if agent else " --pilot" if identity.mode == "pilot" else ""
+        )
         print(f"The session is unfinished. To carry on: {again}")
 
 
@@ -76,46 +85,11 @@ def launch() -> None:
 
 
 @app.command()
-def check(
-    task: Annotated[str | None, typer.Option(help="The task to draw: by default the settings file's.")] = None,
-    config: Config = None,
-    loopback: Annotated[str | None, typer.Option(help="An audio input wired to the output, for true latency.")] = None,
-) -> None:
-    """Test this computer's display, keyboard and audio."""
-    from ..analysis.catalogue import built_in_names, find_task, known_task
-    from ..experiments.rig.checks import full_checks
-    from ..stimuli.rig import load_rig
-    from ..stimuli.section import read_toml
-
-    stated = read_toml(config).get("task") if config else None
-    declared = find_task(task) if task else known_task(str(stated or built_in_names()[0]))
-    settings, failed = declared.load_settings(config), 0
-    for result in full_checks(declared, settings, load_rig(settings.rig), loopback):
-        print(f"{result.status:5}{result.name}: {result.message} {result.fix}".rstrip(), flush=True)
-        failed += result.status == "fail"
-    if failed:
-        raise ChoicelabError(f"{failed} check(s) failed. Each line above gives the fix.")
-
-
-@app.command()
 def config(task: Task) -> None:
     """Print a task's settings as commented TOML, ready to edit."""
     from ..analysis.catalogue import find_task
 
-    # Redirected on Windows, text would be written in a code page that lacks the minus sign.
-    sys.stdout.buffer.write(find_task(task).load_settings().toml().encode())
-
-
-@app.command()
-def rig(changes: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...")] = None) -> None:
-    """Show this computer's settings (screen, speaker, keys, markers, data folder), or save changes to them."""
-    import tomlkit
-
-    from ..stimuli.rig import load_rig, rig_file, save_rig
-
-    if changes:
-        save_rig(load_rig().changed(**{name: value for name, _, value in (c.partition("=") for c in changes)}))
-    print(f"# {rig_file()}\n{tomlkit.dumps(load_rig().document())}", end="")
+    print(find_task(task).load_settings().toml(), end="")
 
 
 @app.command()
@@ -135,9 +109,8 @@ def monitor(file: Path, task: TaskFiles = None) -> None:
     from ..analysis.catalogue import find_tasks, known_task
     from ..experiments.progress import progress
     from ..records.session_csv import read_session
-    from ..records.writer import sidecar
+    from ..records.writer import is_running, sidecar
 
-    parent = os.getppid()
     find_tasks(task)
     parts = read_session(file, known_task)
     if parts is None:
@@ -145,7 +118,7 @@ def monitor(file: Path, task: TaskFiles = None) -> None:
     declared = parts[0].task if parts else known_task(sidecar(file).get("task", ""))
     lines = progress(file, declared)
     with suppress(KeyboardInterrupt), Live(summary_table(file.name, lines), auto_refresh=False) as live:
-        while sidecar(file).get("ended") == "interrupted" and os.getppid() == parent:
+        while is_running(file):
             time.sleep(2)
             with suppress(ChoicelabError, OSError):  # the file may be half-way through a change
                 lines = progress(file, declared)

@@ -11,7 +11,7 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
-INSTALL = "sudo apt-get install xvfb xdotool pulseaudio pulseaudio-utils libasound2-plugins iproute2"
+INSTALL = "sudo apt-get install xvfb xdotool openbox wmctrl pulseaudio pulseaudio-utils libasound2-plugins iproute2"
 
 
 def need(present, reason):
@@ -31,7 +31,7 @@ def _own_folders(tmp_path, monkeypatch):
 
 @pytest.fixture
 def screen():
-    need(shutil.which("Xvfb") and shutil.which("xdotool"), INSTALL)
+    need(all(map(shutil.which, ("Xvfb", "xdotool", "openbox", "wmctrl"))), INSTALL)
     with lab.display() as environment:
         yield environment
 

@@ -1,4 +1,4 @@
-"""A lab for tests and benchmarks: a virtual display, a null sink, real keys, and sessions in their own process."""
+"""A lab for tests and benchmarks: a virtual desktop, a null sink, real keys, and sessions in their own process."""
 
 import json
 import os
@@ -17,8 +17,11 @@ import tomlkit
 COMMAND = [sys.executable, "-P", "-m", "choicelab.cli.main"]
 RATE = 48_000
 FIXATION, CUE, STIMULUS, GO, RESPONSE, FEEDBACK = range(1, 7)
-BRISK = {"fixation_s": 0.3, "feedback_s": 0.15, "blank_s": 0.1, "practice_trials": 0}
+BRISK = {"fixation_s": 0.3, "feedback_s": 0.15, "blank_s": 0.1, "practice_trials": 0, "text": {"questions": []}}
 BRISK_CANOE = BRISK | {"error_wait_easy_s": 0.2}
+ENDLESS = BRISK_CANOE | {"blocks": 1, "block_s": 600}
+REAL = ["--participant", "007", "--force"]
+INTERRUPTED = 34
 
 
 @contextmanager
@@ -38,7 +41,11 @@ def running(command, **options):
 def display(size="1100x720"):
     command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", f"{size}x24"]
     with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        yield {"DISPLAY": ":" + server.stdout.readline().strip()}
+        screen = {"DISPLAY": ":" + server.stdout.readline().strip()}
+        quiet = {"env": os.environ | screen, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with running(["openbox", "--sm-disable"], **quiet):
+            until(lambda: subprocess.run(["wmctrl", "-m"], **quiet).returncode == 0)
+            yield screen
 
 
 def until(condition, seconds=60):
@@ -81,6 +88,7 @@ class Session:
 
     def __init__(self, process, keyboard, port, data, environment):
         self.process, self.keyboard, self.port, self.data, self.environment = process, keyboard, port, data, environment
+        self.heard = []  # each byte read from the port, and when
 
     def send(self, line):
         sent = time.perf_counter()
@@ -99,16 +107,35 @@ class Session:
             if not select.select([self.port], [], [], 0.25)[0]:
                 if pressing:
                     self.tap(pressing)
-            elif os.read(self.port, 1)[0] == code:
-                return time.perf_counter()
+                continue
+            self.heard.append((os.read(self.port, 1)[0], time.perf_counter()))
+            if self.heard[-1][0] == code:
+                return self.heard[-1][1]
         return None
 
     def finish(self, pressing="space"):
         self.marker(None, pressing=pressing)
         return self.process.stdout.read()
 
-    def screenshot(self, path):
-        subprocess.run(["import", "-window", "root", path], env=self.environment, check=True)
+    def run(self, *command):
+        """Another program on the same desktop."""
+        subprocess.run(command, env=self.environment, check=True)
+
+    def picture(self):
+        from PIL import ImageGrab
+
+        return np.array(ImageGrab.grab(xdisplay=self.environment["DISPLAY"]))
+
+    def page(self, unlike=None):
+        """The next screen of text that stands still and differs from that one."""
+
+        def steady():
+            first = self.picture()
+            time.sleep(0.15)
+            inked = (first == (0x1D, 0x2B, 0x36)).all(axis=2).sum() > 400  # more than a fixation cross
+            return inked and np.array_equal(first, self.picture()) and not np.array_equal(first, unlike) and [first]
+
+        return until(steady)[0]
 
     @property
     def file(self):
@@ -141,6 +168,13 @@ def session(folder, environment, task, settings, *arguments, before=(), command=
     finally:
         os.close(port)
         os.close(far_end)
+
+
+def answer(live, key="c", after=STIMULUS):
+    assert live.marker(after, pressing="space"), live.finish()
+    time.sleep(0.2)
+    live.tap(key)
+    assert live.marker(FEEDBACK)
 
 
 def answer_canoe(live, delays):

@@ -17,7 +17,10 @@ SCRIPTS = {"experiments/experiment_a.py", "experiments/experiment_b.py", "experi
 # Besides those with a task's word in their path. `tasks/__init__.py` offers the timed blocks to labs.
 ABOUT_OUR_TASKS = SCRIPTS | {"analysis/demo.py", "cli/task_flags.py", "cli/papers.py"}
 # numba's records and code generation, and the objects of PsychoPy, pyglet and Psychtoolbox, have no Python types.
-MAY_USE_ANY = ("models/engine/", "experiments/rig/keys.py", "experiments/rig/speaker.py")
+MAY_USE_ANY = (
+    "models/engine/",
+    *(f"experiments/rig/{name}.py" for name in ("keys", "speaker", "desktop", "sound_server")),
+)
 
 
 def is_shared(path):

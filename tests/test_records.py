@@ -10,7 +10,7 @@ import pytest
 from choicelab.analysis import Results, fit, load
 from choicelab.analysis.catalogue import built_in_tasks, find_task
 from choicelab.experiments.agents import Person, play
-from choicelab.experiments.session import stored_session
+from choicelab.experiments.resuming import stored_session, unfinished
 from choicelab.records import writer
 from choicelab.records.format import column_dictionary
 from choicelab.records.reader import frame_of_rows
@@ -58,7 +58,7 @@ def test_format_version_1_opens_whole():
 
 
 @pytest.mark.parametrize("name", ["a", "b", "clicks"])
-def test_format_version_1_is_what_is_still_written_and_resumes(tmp_path, name):
+def test_an_unfinished_session_of_format_version_1_resumes(tmp_path, name):
     task, original = find_task(name), next(VERSION_1.glob(f"*task-{name}_*.csv"))
     path, lines = tmp_path / original.name, original.read_text().splitlines(keepends=True)
     path.write_text("".join(lines[:-1]))
@@ -69,7 +69,9 @@ def test_format_version_1_is_what_is_still_written_and_resumes(tmp_path, name):
         protocol = task.start(settings, identity, file.rows)
         file.append(protocol.score(protocol.next_trial(), Response(last.choice, last.rt)))
     again = stored_rows(path, task)[-1]
-    assert path.read_text().splitlines(keepends=True)[:-1] == lines[:-1]
+    before = cells(original).iloc[:-1]
+    pd.testing.assert_frame_equal(cells(path).iloc[:-1][before.columns], before)
+    assert again.format_version == writer.sidecar(path)["format_version"] == 2
     replayed = {"design", "total", "block_time", "steps", "cue", "left_clicks", "correct"}
     assert again.model_dump(include=replayed) == last.model_dump(include=replayed)
 
@@ -126,7 +128,7 @@ def test_files_as_people_save_them(tmp_path, task, way):
     [
         ("rt", "fast", "row 5: rt is 'fast'"),
         ("rt", "1234567", "row 5: .*decimal mark"),
-        ("format_version", "2", "newer"),
+        ("format_version", "3", "newer"),
         ("steps", "LR", "row 5: steps"),
     ],
 )
@@ -207,6 +209,38 @@ def test_a_file_held_or_resaved_by_excel_loses_nothing(tmp_path, monkeypatch):
         file.path.write_bytes(SAVED["German Excel"](cells(file.path)))
         file.append(*rows[5:])
     assert list(tmp_path.glob("*.csv")) == [file.path] and len(cells(file.path)) == len(rows)
+
+
+@pytest.mark.parametrize("title", ["", "Seen by the supervisor\n"])
+def test_what_a_person_added_survives_a_resume(tmp_path, title):
+    task, identity, settings, rows = played()
+    path = write_session(tmp_path, task, identity, settings, rows[:4])
+    edited = title + cells(path).assign(**{"Our notes": ["", "sneezed, twice", "", "007"]}).to_csv(index=False, sep=";")
+    path.write_text(edited)
+    with SessionFile(tmp_path, task, identity, settings, resume=True) as file:
+        file.append(*rows[4:])
+    assert list(cells(path)["Our notes"]) == ["", "sneezed, twice", "", "007"] + [""] * (len(rows) - 4)
+    assert stored_rows(path, task) == rows and [p.read_text() for p in tmp_path.glob("*.bak")] == [edited] * bool(title)
+
+
+def test_the_rows_show_an_interruption_when_the_json_file_is_lost(tmp_path):
+    for name, kept in (("1", None), ("2", -1)):
+        *session, rows = played(name=name)
+        write_session(tmp_path, *session, rows[:kept]).with_suffix(".json").unlink()
+    assert list(load(tmp_path).groupby("participant")["interrupted"].all()) == [False, True]
+    assert [path.name[:5] for path in unfinished(tmp_path)] == ["sub-2"]
+
+
+def test_a_session_is_running_only_while_its_file_is_held(tmp_path):
+    with SessionFile(tmp_path, *played()[:3]) as file:
+        assert writer.is_running(file.path)
+    assert not writer.is_running(file.path) and writer.sidecar(file.path)["ended"] == "interrupted"
+
+
+def test_patterns_that_a_shell_left_alone_are_expanded(tmp_path, monkeypatch):
+    write_session(tmp_path, *played())
+    monkeypatch.setenv("HOME", str(tmp_path))
+    same(load("~/*.csv"), load(tmp_path))
 
 
 def test_the_column_dictionary_is_current():

@@ -6,7 +6,6 @@ import subprocess
 import time
 
 import lab
-import numpy as np
 from lab import BRISK, FEEDBACK, GO, STIMULUS
 
 SHORT = BRISK | {"blocks": 1, "min_duration_s": 0.5, "max_duration_s": 0.9, "fixation_s": 0.5, "ear_checks": 0}
@@ -35,25 +34,29 @@ def test_the_ear_check_catches_swapped_headphones_and_keys_are_judged(screen, si
         lab.session(tmp_path, screen | sink[0], "clicks", settings, "--pilot") as live,
     ):
 
-        def next_ear():
-            """Keep pressing space until a whole test sound has come in one ear alone."""
+        def next_ear(key):
+            """Press the key, and wait until a whole test sound has come in one ear alone."""
             start = len(heard())
-            for _ in range(200):
-                live.tap("space")
-                time.sleep(0.15)
-                quiet, loud = np.sort(samples := (heard()[start:][-36_000:] != 0).sum(axis=0))
-                if quiet == 0 and loud > 800:
-                    time.sleep(0.3)
-                    return samples.argmax()
-            raise AssertionError("no test sound came")
+            live.tap(key)
 
-        lab.until(lambda: heard().any())
+            def one_ear():
+                samples = (heard()[start:][-36_000:] != 0).sum(axis=0)
+                return samples.min() == 0 and samples.max() > 800 and [samples.argmax()]
+
+            ear = lab.until(one_ear)[0]
+            time.sleep(0.5)
+            return ear
+
+        live.page()
         live.tap("m")
         time.sleep(0.5)
-        live.tap("mc"[next_ear()])
+        ear = next_ear("space")
+        assert next_ear("space") == ear  # played again
+        question = live.page()
+        live.tap("mc"[ear])
+        live.page(unlike=question)
         # The wrong answer starts the check again, so two more sounds come instead of one.
-        for _ in range(2):
-            live.tap("cm"[next_ear()])
+        live.tap("cm"[next_ear("cm"[next_ear("space")])])
         live.marker(STIMULUS, pressing="space")
         time.sleep(0.1)
         live.tap("c")
@@ -109,5 +112,12 @@ def test_check_measures_the_rig(screen, sink):
                 if after in line:
                     subprocess.run(["xdotool", "sleep", "0.3", "key", key], env=environment, check=True)
         assert check.wait() == 1
-    for expected in ("fail Synchronised flips", "pass Left key", 'right_key = "n"', "48000 Hz", "pass Channel order"):
+    for expected in (
+        "fail Synchronised flips",
+        "skip Refresh rate",
+        "pass Left key",
+        "fail Right key: N was",
+        "48000 Hz",
+        "pass Channel order",
+    ):
         assert expected in report, report

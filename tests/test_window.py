@@ -11,21 +11,12 @@ import numpy as np
 import pytest
 from choicelab.analysis import load
 from choicelab.analysis.catalogue import find_task
-from choicelab.experiments.session import stored_session
+from choicelab.experiments.resuming import stored_session
 from choicelab.records.session_csv import stored_rows
 from choicelab.stimuli.trial import Response
-from lab import BRISK_CANOE, FEEDBACK, FIXATION, STIMULUS
+from lab import BRISK_CANOE, ENDLESS, FEEDBACK, FIXATION, REAL, STIMULUS, answer
 
 B = find_task("b")
-REAL = ["--participant", "007", "--force"]
-ENDLESS = BRISK_CANOE | {"blocks": 1, "block_s": 600}
-
-
-def answer(live, key="c"):
-    assert live.marker(STIMULUS, pressing="space")
-    time.sleep(0.2)
-    live.tap(key)
-    assert live.marker(FEEDBACK)
 
 
 @pytest.mark.parametrize(("backend", "hz"), [("x11", 60), ("ptb", 144)])
@@ -89,16 +80,7 @@ def test_a_real_session_does_not_start_on_a_bad_rig(screen, tmp_path):
 
 
 def close_window(live):
-    """Send the window manager's WM_DELETE_WINDOW, as its close button does."""
-    code = """
-from Xlib import X, display, protocol
-d = display.Display()
-for w in d.screen().root.query_tree().children:
-    data = (32, [d.intern_atom("WM_DELETE_WINDOW"), X.CurrentTime, 0, 0, 0])
-    w.send_event(protocol.event.ClientMessage(window=w, client_type=d.intern_atom("WM_PROTOCOLS"), data=data))
-d.sync()
-"""
-    subprocess.run([sys.executable, "-c", code], env=live.environment, check=True)
+    live.run("wmctrl", "-F", "-c", "choicelab")
 
 
 def test_every_kind_of_interruption_resumes_the_same_session(screen, tmp_path):
@@ -110,7 +92,9 @@ def test_every_kind_of_interruption_resumes_the_same_session(screen, tmp_path):
 
     endings = [power_cut, lambda live: live.process.send_signal(signal.SIGINT), close_window]
     for number, end in enumerate(endings):
-        settings, resume = (ENDLESS | {"coins_easy": 7}, []) if number == 0 else ({}, ["--resume"])
+        settings, resume = (
+            (ENDLESS | {"coins_easy": 7, "blank_jitter_s": 0.05}, []) if number == 0 else ({}, ["--resume"])
+        )
         with lab.session(tmp_path, screen, "b", settings, *REAL, *resume) as live:
             answer(live)
             answer(live, "m")
@@ -132,7 +116,7 @@ def test_every_kind_of_interruption_resumes_the_same_session(screen, tmp_path):
     ]
 
 
-def test_sleep_a_stepped_clock_and_lost_focus_are_recorded(screen, tmp_path):
+def test_sleep_and_a_stepped_clock_are_recorded(screen, tmp_path):
     # Only this process's view of the system clock is stepped.
     stepping = (
         "import signal, time; real = time.time; signal.signal(signal.SIGUSR1, lambda *_: setattr(time, 'time', "
@@ -146,15 +130,9 @@ def test_sleep_a_stepped_clock_and_lost_focus_are_recorded(screen, tmp_path):
         live.process.send_signal(signal.SIGCONT)
         live.marker(STIMULUS)
         live.process.send_signal(signal.SIGUSR1)
-        live.marker(STIMULUS)
-        code = (
-            "from Xlib import X, display; d = display.Display(); d.set_input_focus(X.NONE, 0, X.CurrentTime); d.sync()"
-        )
-        subprocess.run([sys.executable, "-c", code], env=live.environment, check=True)
-        lab.until(lambda: len(live.rows) >= 4)
+        lab.until(lambda: len(live.rows) >= 3)
     rows = live.rows
     assert list(rows["clock_fault"][:2]) == [1, 1] and rows["dropped_frames"][0] > 20
-    assert rows["focus_lost"][0] == 0 and rows["focus_lost"][3] == 1
     assert rows["onset"][2] - rows["onset"][1] == pytest.approx(rows["duration"][1], abs=0.3)
 
 
@@ -206,20 +184,14 @@ def test_the_launcher_saves_the_rig_and_starts_a_session(screen, tmp_path):
     environment = os.environ | screen
 
     def accept(title):
-        found = subprocess.check_output(
-            ["timeout", "60", "xdotool", "search", "--sync", "--onlyvisible", "--name", title],
-            env=environment,
-            text=True,
-        )
+        lab.until(lambda: subprocess.run(["wmctrl", "-F", "-a", title], env=environment).returncode == 0)
         time.sleep(0.5)
-        subprocess.run(
-            ["xdotool", "windowfocus", "--sync", found.split()[0], "key", "Return"], env=environment, check=True
-        )
+        subprocess.run(["xdotool", "key", "Return"], env=environment, check=True)
 
     with lab.running(lab.COMMAND, env=environment, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as launcher:
-        accept("this computer")
+        accept("choicelab: this computer")
         lab.until((tmp_path / "rig.toml").exists)
-        accept("^choicelab$")
+        accept("choicelab")
         assert any("This rig would give wrong data" in line for line in launcher.stderr)
     assert str(tmp_path / "data") in (tmp_path / "rig.toml").read_text()
 

@@ -10,7 +10,8 @@ from psychopy import gui
 
 from ...records.writer import sidecar
 from ...stimuli.rig import Rig, load_rig, rig_file, save_rig
-from ..session import next_participant, unfinished
+from ..resuming import unfinished
+from ..session import next_participant
 
 _RIG_LABELS = {
     "data_folder": "Data folder",

@@ -1,0 +1,137 @@
+"""Finding an unfinished session, and all that it was played with."""
+
+import json
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import NamedTuple
+
+from ..records.session_csv import read_table_of, stored_rows
+from ..records.writer import Identity, replace_file, sessions_in, sidecar
+from ..stimuli.errors import ChoicelabError
+from ..stimuli.rig import Rig, load_rig, rig_file
+from ..stimuli.section import Section
+from ..stimuli.settings import Settings
+from .experiment import Experiment
+
+_FOLDERS_KEPT = 20
+
+
+class Resumption(NamedTuple):
+    folder: Path
+    identity: Identity
+    settings: Settings
+    rig: Rig
+
+
+def _folders_file() -> Path:
+    return rig_file().with_name("folders.json")
+
+
+def _recent_folders() -> list[str]:
+    with suppress(OSError, ValueError):
+        return json.loads(_folders_file().read_bytes())
+    return []
+
+
+def remember_folder(folder: Path) -> None:
+    """So that `--resume` finds a session whose folder only a settings file or an option named."""
+    folders = list(dict.fromkeys([str(folder.resolve()), *_recent_folders()]))
+    with suppress(OSError):
+        _folders_file().parent.mkdir(parents=True, exist_ok=True)
+        replace_file(_folders_file(), json.dumps(folders[:_FOLDERS_KEPT]).encode())
+
+
+def is_complete(path: Path) -> bool | None:
+    """By the JSON file or, if that is lost, by the rows. Those of format version 1 cannot tell."""
+    if ended := sidecar(path).get("ended"):
+        return ended == "completed"
+    table = read_table_of(path)
+    marks = set(table.column("last_trial")) - {""} if table and "last_trial" in table.names else set()
+    return "1" in marks if marks else None
+
+
+def unfinished(folder: Path) -> list[Path]:
+    return [path for path in sessions_in(folder) if is_complete(path) is False]
+
+
+def _sessions_of(folder: Path, participant: str, task: str, session: int | None) -> dict[Path, str]:
+    """Each with its mode."""
+    return {
+        path: name.mode
+        for path, name in sessions_in(folder).items()
+        if (name.participant, name.task) == (participant, task) and session in (None, name.session)
+    }
+
+
+def to_resume(folder: Path, participant: str, task: str, session: int | None, mode: str, anywhere: bool) -> Path:
+    """With `anywhere`, a session that is not in the folder may be in one that was used lately."""
+    found = _sessions_of(folder, participant, task, session)
+    for other in _recent_folders() if anywhere and not found else []:
+        found |= _sessions_of(Path(other), participant, task, session)
+    # A pilot needs no --pilot unless its ID has a real session too.
+    matching = [path for path in found if found[path] == mode or (mode == "real" and mode not in found.values())]
+    open_ones = [path for path in matching if not is_complete(path)]
+    if len(open_ones) > 1:
+        raise ChoicelabError(
+            f"Participant {participant} has several unfinished sessions: {', '.join(map(str, open_ones))}. Name one "
+            "with --session and --data."
+        )
+    if not open_ones:
+        state = "is already complete" if matching else f"was not found in {folder}"
+        raise ChoicelabError(f"Nothing to resume: the session of participant {participant} in task {task} {state}.")
+    return open_ones[0]
+
+
+def stored_session(path: Path, task: Experiment, fallback: Settings) -> tuple[Identity, Settings]:
+    """Who and what a session was. If its JSON is lost, `fallback` serves, provided that it has the rows' design."""
+    about: dict = sidecar(path)
+    if not about:
+        rows = stored_rows(path, task)
+        if not rows or rows[0].design != fallback.design:
+            raise ChoicelabError(f"The JSON file of {path} is lost. Give the session's settings file with --config.")
+        about.update(vars(rows[0]), participant=rows[0].participant.removeprefix("sub-"))
+        about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump(exclude={"rig"})
+    identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
+    return identity, task.stored_settings(about["settings"], path.with_suffix(".json"))
+
+
+def _differences(given: Section, stored: Section, prefix: str = "") -> list[str]:
+    """Among the settings that were stated."""
+    names = []
+    for name in sorted(given.model_fields_set):
+        new, old = getattr(given, name), getattr(stored, name)
+        if isinstance(new, Section):
+            names += _differences(new, old, f"{prefix}{name}.")
+        elif new != old:
+            names.append(prefix + name)
+    return names
+
+
+def _stored_rig(path: Path, given: Rig) -> Rig:
+    """The last run's, but for wiring that has been changed since, in the saved rig or in a settings file."""
+    runs = [run for run in sidecar(path).get("runs", []) if "rig" in run]
+    if not runs:
+        return load_rig(given)
+    saved_then, saved_now = runs[-1].get("saved_rig", {}), load_rig().model_dump()
+    rewired = {name: saved_now[name] for name, then in saved_then.items() if saved_now[name] != then}
+    rewired |= given.model_dump(include=Rig.WIRING, exclude_unset=True)
+    return Rig.parse(runs[-1]["rig"] | rewired, path.with_suffix(".json"))
+
+
+def resumption(
+    task: Experiment, given: Settings, folder: Path, participant: str, session: int | None, mode: str, anywhere: bool
+) -> Resumption:
+    """`given` holds what a settings file says, if one was named. It must not contradict the session."""
+    path = to_resume(folder, participant, task.name, session, mode, anywhere)
+    identity, settings = stored_session(path, task, given)
+    if (identity.mode == "simulated") != (mode == "simulated"):
+        raise ChoicelabError("Resume with --agent if a model played the session, and without if a person did.")
+    rig = _stored_rig(path, given.rig)
+    changed = _differences(given, settings.model_copy(update={"rig": rig}))
+    if changed := [name for name in changed if identity.mode == "real" or name not in given.PILOT]:
+        raise ChoicelabError(
+            f"A resumed session keeps its own settings, but the settings file has another {', '.join(changed)}. "
+            "Drop --config, or start a new session."
+        )
+    return Resumption(path.parent, identity, settings, rig)
