@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from .tables import MISSING, Table, hashes, read_table
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
 _SESSION_COLUMNS = ("session", "session_id")
 _EVERY_SESSION = 0
+WITHDRAWN = "withdrawn"
+_YES, _NO = ("yes", "y", "x", "1", "true"), ("no", "n", "0", "false")
 
 
 def _sessions(table: Table) -> list[int]:
@@ -29,24 +32,58 @@ def _sessions(table: Table) -> list[int]:
     return sessions
 
 
-def _read(path: Path, known: list[str]) -> pd.DataFrame:
+def files_in(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("*")) if path.name.lower() in ("participants.tsv", "participants.csv")]
+
+
+def table_of_people(path: Path) -> tuple[Table, str]:
+    """And the name of its column of IDs."""
     table = next(filter(None, (read_table(path, [name]) for name in _ID_COLUMNS)), None)
     if table is None:
         raise ChoicelabError(f"{path} needs a column named participant_id.")
-    key = next(name for name in _ID_COLUMNS if name in table.names)
-    ids = [cell.removeprefix("sub-") for cell in table.column(key)]
-    sessions = _sessions(table)
-    for row, name in enumerate(ids):
-        # A spreadsheet turns 007 into 7. That is safe to undo when only one participant can be meant.
-        meant = [k for k in known if k.lstrip("0").lower() == name.lstrip("0").lower()]
-        if name not in known and len(meant) > 1:
+    return table, next(name for name in _ID_COLUMNS if name in table.names)
+
+
+def people_in(table: Table, key: str, known: list[str]) -> list[str]:
+    """Each row's ID. A spreadsheet turns 007 into 7, which is undone when only one of the `known` can be meant."""
+    ids, alike = [], defaultdict(list)
+    for name in known:
+        alike[name.lstrip("0").lower()].append(name)
+    for row, name in enumerate(cell.removeprefix("sub-") for cell in table.column(key)):
+        meant = alike[name.lstrip("0").lower()] if name else []
+        if name not in meant and len(meant) > 1:
             raise table.fault(row, f"{name} could be {' or '.join(meant)}. Write IDs as sub-{meant[0]}.")
-        ids[row] = meant[0] if len(meant) == 1 else name
-        if ids[row] in known and (ids[row], sessions[row]) in zip(ids[:row], sessions):
+        ids.append(meant[0] if len(meant) == 1 else name)
+    return ids
+
+
+def has_withdrawn(table: Table, row: int) -> bool:
+    cells = table.rows[row][table.names.index(WITHDRAWN) :]
+    cell = cells[0].strip() if cells else ""
+    if cell not in MISSING and cell.lower() not in _YES + _NO:
+        raise table.fault(row, f"{WITHDRAWN} is {cell!r}. Write yes or no.")
+    return cell.lower() in _YES
+
+
+def withdrawn_in(folders: Iterable[Path], known: list[str]) -> list[str]:
+    found = []
+    for table, key in [table_of_people(path) for folder in folders for path in files_in(folder)]:
+        if WITHDRAWN in table.names:
+            found += [name for row, name in enumerate(people_in(table, key, known)) if has_withdrawn(table, row)]
+    return sorted(set(found) & set(known))
+
+
+def _read(path: Path, known: list[str]) -> pd.DataFrame:
+    table, key = table_of_people(path)
+    ids, sessions = people_in(table, key, known), _sessions(table)
+    for row, name in enumerate(ids):
+        if name in known and (name, sessions[row]) in zip(ids[:row], sessions):
             raise table.fault(row, f"participant {name} is listed twice. A column `session` allows a row a session.")
     rows = [row for row, name in enumerate(ids) if name in known]
     columns = {
-        name: _covariate(table, name, rows) for name in table.names if name and name not in (key, *_SESSION_COLUMNS)
+        name: _covariate(table, name, rows)
+        for name in table.names
+        if name and name not in (key, WITHDRAWN, *_SESSION_COLUMNS)
     }
     return (
         pd.DataFrame(columns, index=rows)
@@ -71,12 +108,9 @@ def _covariate(table: Table, name: str, rows: list[int]) -> pd.Series:
 
 
 def add_participants(
-    trials: pd.DataFrame, data_files: Iterable[Path], inputs: dict[str, str], notes: list[str]
+    trials: pd.DataFrame, folders: Iterable[Path], inputs: dict[str, str], notes: list[str]
 ) -> pd.DataFrame:
-    folders = sorted({path.parent for path in data_files})
-    found = [
-        p for f in folders for p in sorted(f.iterdir()) if p.name.lower() in ("participants.tsv", "participants.csv")
-    ]
+    found = [path for folder in folders for path in files_in(folder)]
     if not found:
         return trials
     rows = pd.concat([_read(path, list(trials["participant"].unique())) for path in found])

@@ -1,7 +1,7 @@
 """A study's sessions as one DataFrame."""
 
 import glob
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -10,13 +10,14 @@ import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
 from .format import Format, FormatFinder
-from .participants import add_participants
+from .participants import add_participants, withdrawn_in
 from .schema import Row, kind_of
 from .session_csv import Part, read_session
 from .tables import Columns, hashes
 from .writer import sidecar
 
 Paths = str | Path | Iterable[str | Path]
+_MADE_FROM_DATA = ("provenance.json", "dataset_description.json")
 
 
 def _matches(typed: str | Path) -> list[Path]:
@@ -27,11 +28,18 @@ def _matches(typed: str | Path) -> list[Path]:
     return found
 
 
+def _data_files(folder: Path) -> Iterator[Path]:
+    """Not those that are hidden, or lie in results or in an export of ours."""
+    for path in sorted(folder.iterdir()) if folder.is_dir() else []:
+        if path.name[0] not in ".~" and not any((path / name).exists() for name in _MADE_FROM_DATA):
+            yield from _data_files(path) if path.is_dir() else [path]
+
+
 def _files(paths: Paths) -> dict[Path, bool]:
     """Each file, and whether it was named itself."""
     found = {}
     for path in chain.from_iterable(map(_matches, [paths] if isinstance(paths, str | Path) else paths)):
-        inside = (p for p in path.rglob("*") if p.suffix.lower() in (".csv", ".tsv", ".xlsx") and p.name[0] not in ".~")
+        inside = (p for p in _data_files(path) if p.suffix.lower() in (".csv", ".tsv", ".xlsx"))
         found |= dict.fromkeys(sorted(inside), False) if path.is_dir() else {path: True}
     for path in found:
         wanted = found[path] or (path.name.startswith("sub-") and not path.with_suffix(".csv").exists())
@@ -199,9 +207,14 @@ def read_study(
         raise ChoicelabError(f"There is no participant {', '.join(sorted(unknown))} to exclude. IDs are as typed.")
     if excluded:
         notes.append(f"Excluded on request: {', '.join(excluded)}.")
-    trials = trials[~trials["participant"].isin(excluded) & ((trials["practice"] == 0) | practice)]
+    folders = sorted({path.parent for path in files})
+    if withdrawn := withdrawn_in(folders, list(trials["participant"].unique())):
+        notes.append(f"Withdrew from the study, and left out: {', '.join(withdrawn)}.")
+    trials = trials[~trials["participant"].isin(excluded + withdrawn) & ((trials["practice"] == 0) | practice)]
     if trials.empty:
-        raise ChoicelabError("No trials are left: the sessions hold only practice, or everyone is excluded.")
-    trials = add_participants(trials.drop(columns="line").reset_index(drop=True), files, inputs, notes)
+        raise ChoicelabError(
+            "No trials are left: the sessions hold only practice, or everyone is excluded or has withdrawn."
+        )
+    trials = add_participants(trials.drop(columns="line").reset_index(drop=True), folders, inputs, notes)
     trials.attrs = {"notes": notes, "inputs": inputs}
     return trials

@@ -30,7 +30,7 @@ def hashes(paths: Iterable[Path]) -> dict[str, str]:
     return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return "_".join(cell.lower().replace(".", " ").replace("-", " ").split())
 
 
@@ -106,7 +106,7 @@ def read_table(path: Path, expected: Collection[str], *, headerless: bool = Fals
         delimiter = ","
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line.replace(",", "", -1 if ";" in line else 0)[:2000], ",;\t|").delimiter
-        names = [_name(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+        names = [column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
         all_data = headerless and 2 * sum(name.strip("−_")[:1].isdigit() for name in names) > len(expected)
         if 2 * len(set(names) & set(expected)) > len(expected) or all_data:
             break
