@@ -12,6 +12,7 @@ from ..models.model import Model
 from ..models.parameter import Parameter, Values, unknown_names, values_for
 from ..records.schema import INTERRUPTED
 from ..stimuli.errors import ChoicelabError
+from ..stimuli.settings import design_differences
 from .effects import Effect, split_by
 from .options import FitOptions, Options, given, refuse_undeclared
 from .output.blocks import number
@@ -106,10 +107,9 @@ class Request:
         by = self.by
         for trials in [own for _, own in self.trials.groupby(by)] if by else [self.trials]:
             designs = trials.drop_duplicates("design")
-            pairs = [set(str(design).split()) for design in designs["design"]]
-            if len(pairs) == 1:
+            if len(designs) == 1:
                 continue
-            names = ", ".join(sorted({pair.split("=")[0] for pair in set.union(*pairs) - set.intersection(*pairs)}))
+            names = ", ".join(design_differences(map(str, designs["design"])))
             message = f"Sessions of task {self.task.name} differ in {names}"
             if not self.options.pool:
                 raise ChoicelabError(

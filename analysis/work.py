@@ -15,6 +15,7 @@ import platformdirs
 
 from ..records.writer import replace_file, software
 from ..stimuli.errors import ChoicelabError
+from ..stimuli.events import emit
 
 Result = TypeVar("Result")
 _scheduler_in_use = False
@@ -97,13 +98,15 @@ def run_jobs(
     waiting = [joblib.delayed(_run)(function, job, index) for index, job in enumerate(jobs) if index not in results]
     where = {} if _scheduler_in_use else {"backend": "threading" if small or len(waiting) < 3 else "loky"}
     finished = joblib.Parallel(jobs_at_once, return_as="generator_unordered", batch_size=1, **where)(waiting)
-    if waiting and sys.stderr.isatty():
+    if waiting and sys.stderr and sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import track
 
         finished = track(finished, label, len(waiting), console=Console(stderr=True), transient=True)
+    emit("progress", label=label, done=len(results), total=len(jobs))
     for index, result in finished:
         results[index] = result
+        emit("progress", label=label, done=len(results), total=len(jobs))
         if files:
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)

@@ -51,10 +51,6 @@ def is_complete(path: Path) -> bool | None:
     return "1" in marks if marks else None
 
 
-def unfinished(folder: Path) -> list[Path]:
-    return [path for path in sessions_in(folder) if is_complete(path) is False]
-
-
 def _sessions_of(folder: Path, participant: str, task: str, session: int | None) -> dict[Path, str]:
     """Each with its mode."""
     return {
@@ -94,6 +90,14 @@ def stored_session(path: Path, task: Experiment, fallback: Settings) -> tuple[Id
         about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump(exclude={"rig"})
     identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
     return identity, task.stored_settings(about["settings"], path.with_suffix(".json"))
+
+
+def settings_played(path: Path, task: Experiment) -> Settings:
+    """From the JSON file or, as far as they say, from the rows."""
+    if stored := sidecar(path).get("settings"):
+        return task.stored_settings(stored, path.with_suffix(".json"))
+    rows = stored_rows(path, task)
+    return task.settings_of_design(rows[0].design) if rows and rows[0].design else task.load_settings()
 
 
 def _differences(given: Section, stored: Section, prefix: str = "") -> list[str]:

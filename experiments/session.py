@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
@@ -14,7 +14,8 @@ import numpy as np
 
 from ..records.schema import participant_id
 from ..records.writer import Identity, SessionFile, check_free, new_seed, sessions_in, sidecar
-from ..stimuli.errors import ChoicelabError
+from ..stimuli.errors import ChoicelabError, UnfitRigError
+from ..stimuli.events import emit
 from ..stimuli.rig import Rig, load_rig
 from ..stimuli.settings import Settings
 from .agents import Agent
@@ -24,12 +25,15 @@ from .resuming import remember_folder
 from .rig.checks import quick_checks, same_output
 
 
-def next_participant(folder: Path) -> str:
-    """One more than the highest ID in use, in the same style."""
-    names = [name.participant for name in sessions_in(folder).values() if name.mode == "real"]
+def id_after(names: Iterable[str]) -> str:
+    """One more than the highest, in the same style."""
     numbered = [match for name in names if (match := re.fullmatch(r"(.*?)(\d+)", name))]
     last = max(numbered, key=lambda match: int(match[2]), default=None)
     return f"{last[1]}{int(last[2]) + 1:0{len(last[2])}}" if last else "001"
+
+
+def next_participant(folder: Path) -> str:
+    return id_after(name.participant for name in sessions_in(folder).values() if name.mode == "real")
 
 
 def typed_name(folder: Path, mode: str, typed: str | None) -> str:
@@ -61,7 +65,7 @@ def _signals_stop(request_stop: Callable[[str], object]) -> Iterator[None]:
 
 @contextmanager
 def _monitor(path: Path, task: Experiment) -> Iterator[None]:
-    if not sys.stdout.isatty():
+    if not (sys.stdout and sys.stdout.isatty()):
         yield
         return
     declared = ["--task", str(task.file.path)] if task.file else []
@@ -108,9 +112,10 @@ def run_session(
             failed += same_output(stage, sidecar(file.path))
         if failed and not force:
             faults = " ".join(f"{check.name}: {check.message} {check.fix}" for check in failed)
-            raise ChoicelabError(f"This rig would give wrong data. {faults} To run regardless, add --force.")
+            raise UnfitRigError(f"This rig would give wrong data. {faults}", "To run regardless, add --force.")
         with file, _monitor(file.path, task):
             file.note(**facts, **stage.facts(), checks=[asdict(check) for check in checks], forced=bool(failed))
+            emit("session", path=str(file.path))
             protocol = task.start(settings, identity, file.rows)
             if player:
                 for row in file.rows:

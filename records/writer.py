@@ -22,7 +22,7 @@ from typing import NamedTuple, Self
 
 import filelock
 
-from ..stimuli.errors import ChoicelabError
+from ..stimuli.errors import RESUME, ChoicelabError
 from ..stimuli.settings import Settings
 from .format import Format
 from .schema import FORMAT_VERSION, LAST, TASK_NAME, Row, columns
@@ -287,7 +287,8 @@ class SessionFile:
                 self._save()
             raise ChoicelabError(
                 f"{self.path.parent} cannot be written to ({error.strerror}). {self.saved} of {len(self.rows)} "
-                "finished trials are saved. Free some space or reconnect the drive, then run again with --resume."
+                "finished trials are saved. Free some space or reconnect the drive.",
+                RESUME,
             ) from None
 
 

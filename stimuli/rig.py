@@ -1,7 +1,6 @@
 """This computer's settings, and the file in which they are saved."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
@@ -10,9 +9,8 @@ import platformdirs
 import tomlkit
 from pydantic import AfterValidator, Field, model_validator
 
-from .errors import ChoicelabError
 from .keys import Key
-from .section import Section, read_toml
+from .section import Section, read_toml, typed_value
 
 _QUIETEST_DB, _LEAST_SPL, _MOST_SPL = -70, 20, 110
 
@@ -101,14 +99,9 @@ def change_rig(typed: Mapping[str, object]) -> Rig:
     """Save these changes. An empty text restores a default, and one in braces is a table."""
     values = load_rig().model_dump()
     for name, value in typed.items():
-        if value == "" and name in values:
+        if value in ("", None) and name in values:
             del values[name]
-        elif isinstance(value, str) and value.startswith("{"):
-            try:
-                values[name] = tomllib.loads(f"table = {value}")["table"]
-            except tomllib.TOMLDecodeError:
-                raise ChoicelabError(f'Write {name} as in {{space = "Leertaste"}} or {{stimulus = 64}}.') from None
         else:
-            values[name] = value
+            values[name] = typed_value(name, value) if isinstance(value, str) else value
     save_rig(rig := Rig.parse(values, "This computer"))
     return rig

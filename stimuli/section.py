@@ -33,7 +33,9 @@ class Section(BaseModel):
                 + ("no such setting" if e["type"] == "extra_forbidden" else e["msg"].removeprefix("Value error, "))
                 for e in error.errors()
             ]
-            raise ChoicelabError(f"{source}: {'; '.join(problems)}. `choicelab config TASK` lists them all.") from None
+            raise ChoicelabError(
+                f"{source}: {'; '.join(problems)}.", "`choicelab config TASK` lists them all."
+            ) from None
 
     def changed(self, **values: object) -> Self:
         return self.parse(self.model_dump(exclude_unset=True) | values)
@@ -46,7 +48,7 @@ class Section(BaseModel):
             for line in (fields[name].description or "").splitlines():
                 table.add(tomlkit.comment(line))
             if name in values:
-                table.add(name, _written(values[name]))
+                table.add(name, written(values[name]))
             else:
                 table.add(tomlkit.comment(f"{name} is not set"))
         for name, section in inner.items():
@@ -58,7 +60,7 @@ class Section(BaseModel):
         return document
 
 
-def _written(value: object) -> Item:
+def written(value: object) -> Item:
     if isinstance(value, str):
         return tomlkit.string(value, multiline="\n" in value)
     if isinstance(value, dict):
@@ -67,7 +69,7 @@ def _written(value: object) -> Item:
         return table
     if isinstance(value, list):
         array = tomlkit.array().multiline(any(isinstance(item, dict | str) for item in value))
-        array.extend(map(_written, value))
+        array.extend(map(written, value))
         return array
     return tomlkit.item(value)
 
@@ -82,6 +84,34 @@ def in_order(names: Iterable[str], order: Sequence[str]) -> list[str]:
     names = list(names)
     listed = iter(name for name in order if name in names)
     return [next(listed) if name in order else name for name in names]
+
+
+def _update(table: Container | Table, old: Section, new: Section) -> None:
+    for name, value in new:
+        if isinstance(value, Section) and value != getattr(old, name):
+            _update(table.setdefault(name, tomlkit.table()), getattr(old, name), value)
+        elif value is None:
+            table.pop(name, None)
+        elif value != getattr(old, name):
+            table[name] = written(new.model_dump(exclude_none=True)[name])
+
+
+def update_toml(path: Path, old: Section, new: Section) -> str:
+    """The file's text with these changes, and with its comments as they are."""
+    _update(document := tomlkit.parse(read_text(path, LARGEST_SETTINGS_BYTES)), old, new)
+    return tomlkit.dumps(document)
+
+
+def typed_value(name: str, text: str) -> object:
+    """A setting as typed on a command line or in a form. A list or a table is written as in TOML."""
+    if not text.startswith(("[", "{")):
+        return text
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        raise ChoicelabError(
+            f'{name}: write a list as [0.5, 2] or ["one", "two"], and a table as {{name = "text"}}.'
+        ) from None
 
 
 def read_toml(path: Path) -> dict[str, object]:

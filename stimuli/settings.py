@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, ClassVar, Self
 
 import tomlkit
@@ -17,6 +17,12 @@ Pages = Text | Annotated[list[Text], Field(max_length=50)]
 _SESSION_WORDS = ("left", "right", "next", "total", "payment", "block", "base_payment", "rate_money", "rate_points")
 # The first release printed a minus sign, which Windows PowerShell's `>` saved in the console's code page.
 _DAMAGED_MINUS = ["−".encode().decode(f"cp{page}") for page in (437, 850, 852, 866, 1252)]
+
+
+def design_differences(designs: Iterable[str]) -> list[str]:
+    """The names of the settings in which they differ."""
+    pairs = [set(design.split()) for design in designs]
+    return sorted({pair.split("=")[0] for pair in set.union(*pairs) - set.intersection(*pairs)})
 
 
 class Question(Section):
@@ -155,8 +161,10 @@ class Settings(Section):
         return " ".join(pairs)
 
     def toml(self) -> str:
-        """The rig is commented out, so that a settings file does not override each computer's own."""
+        """A rig that says nothing is commented out, so that it does not override each computer's own."""
         document = self.document()
         rig = tomlkit.dumps({"rig": document.pop("rig")})
+        if stated := self.rig.model_dump(exclude_unset=True, exclude_none=True):
+            return in_ascii(tomlkit.dumps(document) + "\n" + tomlkit.dumps({"rig": stated}))
         note = "\n# To override this computer's saved rig settings, remove the marks below.\n"
         return in_ascii(tomlkit.dumps(document) + note + "".join(f"# {line}\n" for line in rig.splitlines()))

@@ -10,7 +10,7 @@ import pytest
 from choicelab.analysis import Results, fit, load
 from choicelab.analysis.catalogue import built_in_tasks, find_task
 from choicelab.experiments.agents import Person, play
-from choicelab.experiments.resuming import stored_session, unfinished
+from choicelab.experiments.resuming import is_complete, stored_session
 from choicelab.records import writer
 from choicelab.records.format import column_dictionary
 from choicelab.records.reader import frame_of_rows
@@ -228,7 +228,7 @@ def test_the_rows_show_an_interruption_when_the_json_file_is_lost(tmp_path):
         *session, rows = played(name=name)
         write_session(tmp_path, *session, rows[:kept]).with_suffix(".json").unlink()
     assert list(load(tmp_path).groupby("participant")["interrupted"].all()) == [False, True]
-    assert [path.name[:5] for path in unfinished(tmp_path)] == ["sub-2"]
+    assert [is_complete(path) for path in sorted(tmp_path.glob("*.csv"))] == [True, False]
 
 
 def test_a_session_is_running_only_while_its_file_is_held(tmp_path):

@@ -31,12 +31,16 @@ def has_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
 
 
+def require_display() -> None:
+    if not has_display():
+        raise ChoicelabError("There is no display to open a window on. Run this from the computer's own desktop.")
+
+
 @contextmanager
 def open_devices(
     rig: Rig, settings: Settings, *, windowed: bool, half_width_px: float, sound: bool
 ) -> Iterator[Devices]:
-    if not has_display():
-        raise ChoicelabError("There is no display to open a window on. Run this from the computer's own desktop.")
+    require_display()
     try:
         from .display import Display
     except Exception as error:

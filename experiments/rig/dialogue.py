@@ -80,15 +80,20 @@ class Dialogue(Generic[TaskSettings]):
         while self.display.next_flip() < until - self.display.period / 2:
             self.frame(draw)
 
-    def _ask_for_focus(self) -> None:
-        self.display.write(self.say(self.settings.text.unfocused))
+    def listen(self) -> None:
+        """For orders from outside the window."""
+
+    def show(self, draw: Draw) -> None:
+        """One frame of a screen that waits for a key or, if no key could arrive, of one that says so."""
+        self.frame((lambda: self.display.write(self.say(self.settings.text.unfocused))) if self.unattended else draw)
 
     def wait_for(self, draw: Draw, names: Collection[str], each_frame: Callable[[], object] = lambda: None) -> str:
         """Show a screen until one of the keys is pressed. A model takes the first of them."""
         since = now()
         while not (press := self.keys.first(names, since)):
-            self.frame(self._ask_for_focus if self.unattended else draw)
+            self.show(draw)
             each_frame()
+            self.listen()
             if self.confirm_escape():
                 since = now()
             if self.by_model and now() > since + _READING_S:
@@ -98,7 +103,7 @@ class Dialogue(Generic[TaskSettings]):
     def any_key(self, prompt: str, seconds: float) -> Press | None:
         since = now()
         while not (press := self.keys.first(CODES.keys() - {"escape"}, since)) and now() < since + seconds:
-            self.frame(self._ask_for_focus if self.unattended else lambda: self.display.write(prompt))
+            self.show(lambda: self.display.write(prompt))
         return press
 
     def drawing(self, page: Page, *hints: str) -> Draw:

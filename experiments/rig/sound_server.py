@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...stimuli.errors import ChoicelabError
+from ...stimuli.errors import RESUME, ChoicelabError
 
 NO_DEVICE = "No audio device was found. Plug in the headphones and start again."
 
@@ -27,8 +27,7 @@ class SoundServer:
             yield
         except self.errors:
             raise ChoicelabError(
-                "The sound server has stopped playing. Every finished trial is saved. Restart it, plug in the "
-                "headphones, and run again, with --resume if the session had begun."
+                "The sound server has stopped playing. Every finished trial is saved. Restart it.", RESUME
             ) from None
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from ...stimuli.errors import ChoicelabError
+from ...stimuli.errors import RESUME, ChoicelabError
 from ...stimuli.levels import Levels
 from ...stimuli.rig import Rig
 from .clock import now
@@ -48,6 +48,11 @@ def devices(direction: str = "Output") -> list[_Device]:
     return []
 
 
+def precise(listed: list[_Device]) -> list[_Device]:
+    """On Windows only WASAPI has precise timing. The others list each device again, its name cut short."""
+    return [device for device in listed if "WASAPI" in device["HostAudioAPIName"]] or listed
+
+
 def _system_default(outputs: list[_Device]) -> list[_Device]:
     """Psychtoolbox does not list which it is, but opens it when given no device."""
     if served := [device for device in outputs if device["DeviceName"] == "pulse"]:
@@ -69,8 +74,7 @@ def find_device(name: str, direction: str = "Output") -> _Device:
     named = [device for device in present if name.lower() in device["DeviceName"].lower()]
     if not name and direction == "Output":
         named = _system_default(present)
-    # WASAPI is the only Windows interface with precise timing. The others list each device again, its name cut short.
-    named = [device for device in named if "WASAPI" in device["HostAudioAPIName"]] or named
+    named = precise(named)
     named = [device for device in named if device["DeviceName"].lower() == name.lower()] or named
     if len({device["DeviceName"] for device in named}) != 1:
         names = ", ".join(sorted({repr(device["DeviceName"]) for device in named or present}))
@@ -146,7 +150,8 @@ class Speaker:
         if self.server and (output := self.server.output()) != self.output:
             raise ChoicelabError(
                 f"The sound has moved from {self.output!r} to {output!r}. Every finished trial is saved. Plug the "
-                "headphones in again, then run again with --resume."
+                "headphones in again.",
+                RESUME,
             )
 
     def loop(self, sound: np.ndarray) -> None:
@@ -168,8 +173,8 @@ class Speaker:
     def _require(self, alive: bool) -> None:
         if not alive:
             raise ChoicelabError(
-                f"The audio device {self.name!r} has stopped playing. Every finished trial is saved. Reconnect it, "
-                "then run again with --resume."
+                f"The audio device {self.name!r} has stopped playing. Every finished trial is saved. Reconnect it.",
+                RESUME,
             )
 
     def onset(self) -> float | None:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import ClassVar, Generic, NamedTuple, Self
 
 from ...records import writer
+from ...records.orders import take_order
 from ...records.schema import INTERRUPTED
 from ...stimuli import artwork
 from ...stimuli.rig import Rig
@@ -45,6 +46,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         self.markers, self.cross = devices.markers, self.display.picture(artwork.cross())
         self.zero = now()  # the origin of the times that rows record
         self.due = self.zero  # when the present screen should end
+        self.held = False  # by an order to pause
         self.trigger_onset: float | None = None
         self.attempts: list[list[bool]] = []  # at the comprehension check, in all runs
 
@@ -178,19 +180,43 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         self.markers.send("trigger", plan.trial, at)
         self.trigger_onset = at - self.zero
 
+    def listen(self) -> None:
+        order = take_order(self.file.path)
+        if order == "end":
+            self.display.request_stop("the experimenter")
+        elif order:
+            self.held = order == "pause"
+
+    def _pause(self) -> None:
+        """The participant can end a pause, unless the experimenter ordered it. The pause key ends any."""
+        text, since, ordered = self.settings.text, now(), self.held
+        draw = self.drawing(Page(self.say(text.paused)), "" if ordered else text.proceed)
+        names, self.held = [self.rig.pause_key] + [self.rig.continue_key] * (not ordered), True
+        self.file.note(paused=True)
+        while self.held and not self.keys.first(names, since):
+            self.show(draw)
+            self.listen()
+            if self.confirm_escape():
+                since = now()
+        self.held = False
+        self.file.note(paused=False)
+
     def _interlude(self, plan: Plan, resumed: bool) -> str | None:
         """Whatever comes before this trial."""
         text, rows, gap = self.settings.text, self.protocol.rows, None
+        self.listen()
         broken = not resumed and rows and rows[-1].ended_by == INTERRUPTED
-        paused = self.keys.first([self.rig.pause_key], self.attended) or broken or self.unattended
+        paused = self.keys.first([self.rig.pause_key], self.attended) or self.held or broken or self.unattended
         if self.confirm_escape():
             gap = "pause"
         elif paused:
-            self.tell(text.paused)
+            self._pause()
             gap = "pause"
         if not rows or plan.block != rows[-1].block:
             self.tell(text.practice if plan.block == 0 else text.begin if plan.block == 1 else text.rest)
             gap = "break"
+            if self.held:
+                self._pause()
         if resumed or gap == "break":
             self.announce(plan.block, resumed)
             if self.rig.trigger_key and plan.block:
@@ -253,6 +279,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
     ) -> None:
         self.protocol, self.file, self.agent, self.by_model = protocol, file, agent, agent is not None
         self.attempts, resumed = list(file.recalled("comprehension") or []), bool(protocol.rows)
+        take_order(file.path)  # one left for an earlier run
         with suppress(StoppedError):
             self.introduce(resumed)
             if resumed:
