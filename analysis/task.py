@@ -13,6 +13,7 @@ from ..stimuli.errors import ChoicelabError
 from ..stimuli.settings import Settings
 from .options import Design, FitOptions, Optimal
 from .output.blocks import Block
+from .output.charts import Line, Panel
 
 if TYPE_CHECKING:
     from .study import Study
@@ -46,6 +47,15 @@ def crossed(*names: str) -> Callable[[pd.DataFrame], str]:
     return lambda trials: " * ".join(varying(trials, names)) or "1"
 
 
+def running_mean(trials: pd.DataFrame, outcome: str = "correct", label: str = "Accuracy") -> Panel:
+    """For each condition, the mean of its last ten trials."""
+    lines = [
+        Line(own["trial"].to_numpy(), own[outcome].rolling(10, 1).mean().to_numpy(), str(name), marker=".")
+        for name, own in trials.groupby("condition")
+    ]
+    return Panel(lines, "Trial", f"{label}, mean of ten")
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task(Experiment):
     """Storing needs `name`, `title`, `settings` and `row` (see `Format`). Playing adds `protocol`, `screens` and the
@@ -77,6 +87,9 @@ class Task(Experiment):
     behaviour: tuple[ReportSection, ...] | None = None  # by default the learning curves
     model_checks: tuple[ReportSection, ...] | None = None  # by default the predictive checks
     methods: Callable[["Study"], str] | None = None  # the sentences that describe the task
+
+    # The console's curve of a running session, from its usable trials
+    live: Callable[[pd.DataFrame], Panel] = running_mean
 
     # Planning
     optimal: type[Optimal] | None = None

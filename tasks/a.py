@@ -1,8 +1,10 @@
 """Experiment A of Khodadadi, Fakhari and Busemeyer (2017): a cue tells easy canoe trials from hard ones."""
 
+from functools import partial
+
 from ..analysis.canoe import behaviour_sections, checks, model_sections, questions, trials
 from ..analysis.canoe.optimal import CanoeOptimal
-from ..analysis.task import Task, crossed
+from ..analysis.task import Task, crossed, running_mean
 from ..experiments.canoe_task.columns import CanoeRow
 from ..experiments.canoe_task.importing import read_published
 from ..experiments.canoe_task.protocol import CanoeProtocol
@@ -46,5 +48,6 @@ task = Task(
         model_sections.detection,
     ),
     methods=behaviour_sections.methods,
+    live=partial(running_mean, outcome="threshold", label=trials.OUTCOMES["threshold"]),
     optimal=CanoeOptimal,
 )

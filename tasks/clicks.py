@@ -42,6 +42,7 @@ task = Task(
     behaviour=(sections.accuracy, sections.what_drives_choices),
     model_checks=(sections.posteriors,),
     methods=sections.methods,
+    live=sections.psychometric,
     optimal=ClicksOptimal,
     design=ClicksDesign,
 )

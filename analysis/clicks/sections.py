@@ -102,6 +102,13 @@ def reverse_correlation(data: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def psychometric(trials: pd.DataFrame) -> Panel:
+    data = trials.assign(right=(trials["choice"] == "right") * 1.0, lead=binned(lead(trials), 7))
+    return Panel(
+        [mean_line(data, "lead", "right", marker="o")], "Right minus left clicks", "P(right)", ylim=(-0.05, 1.05)
+    )
+
+
 def what_drives_choices(study: Study) -> Iterator[Block]:
     names = list(dict.fromkeys(each.model.name for each in study.fitted))
     models = {f"p {name}": _p_right(study, [f for f in study.fitted if f.model.name == name]) for name in names}

@@ -37,10 +37,10 @@ class _Figure(Figure):
         return rendered(self, "png")
 
 
-def rendered(figure: Figure, kind: str) -> bytes:
+def rendered(figure: Figure, kind: str, dpi: int = 130) -> bytes:
     """As PNG, or as SVG with editable text."""
     with our_style():
-        figure.savefig(content := io.BytesIO(), format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {})
+        figure.savefig(content := io.BytesIO(), format=kind, dpi=dpi, metadata={"Date": None} if kind == "svg" else {})
     return content.getvalue()
 
 
