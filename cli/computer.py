@@ -1,10 +1,12 @@
 """Commands that set this computer up and test it."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ..stimuli.errors import ChoicelabError
+from ..stimuli.events import emit
 from .shared import Config
 
 app = typer.Typer()
@@ -27,9 +29,10 @@ def check(
     settings, failed = declared.load_settings(config), 0
     for result in full_checks(declared, settings, load_rig(settings.rig), loopback):
         print(f"{result.status:5}{result.name}: {result.message} {result.fix}".rstrip(), flush=True)
+        emit("check", **asdict(result))
         failed += result.status == "fail"
     if failed:
-        raise ChoicelabError(f"{failed} check(s) failed. Each line above gives the fix.")
+        raise ChoicelabError(f"{failed} check(s) failed. The fix stands beside each.")
 
 
 @app.command()
@@ -52,6 +55,25 @@ def keys(scanner: Annotated[bool, typer.Option("--scanner", help="Also take a sc
 
     change_rig(chosen := pressed_keys(load_rig(), scanner))
     print("Saved: " + ", ".join(f"{role} = {name}" for role, name in chosen.items()))
+
+
+@app.command()
+def devices() -> None:
+    """List the values that this computer's screen, speaker and marker_port can take."""
+    from ..experiments.rig.setup import device_choices
+
+    for setting, choices in device_choices():
+        emit("choices", setting=setting, choices=choices)
+        print(*(f"{setting}={value}  {meaning}".rstrip() for value, meaning in choices.items()), sep="\n")
+
+
+@app.command()
+def sound() -> None:
+    """Play a soft tone in the left ear, and then in the right."""
+    from ..experiments.rig.setup import play_test_sound
+    from ..stimuli.rig import load_rig
+
+    print(f"Played through {play_test_sound(load_rig())}.")
 
 
 @app.command()

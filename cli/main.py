@@ -7,25 +7,27 @@ import sys
 
 import typer
 
-from ..stimuli.errors import ChoicelabError
-from . import analysing, computer, papers, planning, running
+from ..stimuli.errors import UnfitRigError
+from ..stimuli.events import emit
+from . import analysing, computer, papers, planning, running, studies
+from .shared import explained
 
 app = typer.Typer(
-    help="Run and analyse decision-making tasks. With no command, open the launcher.",
+    help="Run and analyse decision-making tasks. With no command, open the console.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running.app, computer.app, analysing.app, planning.app, papers.app):
+for group in (studies.app, running.app, computer.app, analysing.app, planning.app, papers.app):
     app.add_typer(group)
 
 
 @app.callback(invoke_without_command=True)
-def launcher(context: typer.Context) -> None:
+def default(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
         from ..experiments.rig.devices import has_display
 
-        running.launch() if has_display() else print(context.get_help())
+        studies.console() if has_display() else print(context.get_help())
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -37,17 +39,21 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="choicelab", windows_expand_args=False)  # or a formula's ~ would become a folder
-    except ChoicelabError as error:
+    except Exception as raised:
+        if not (error := explained(raised)):
+            raise
+        emit("error", message=error.plain, unfit_rig=isinstance(error, UnfitRigError))
         sys.exit(f"Error: {error}")
-    except OSError as error:
-        cause = f"{error.filename2 or error.filename or 'A file'}: {error.strerror or error}"
-        sys.exit(f"Error: {cause}. Check the path and the disk, and close any program that has the file open.")
-    except Exception as error:
-        from ..experiments.lab_files import blame
 
-        if cause := blame(error):
-            sys.exit(f"Error: {cause}")
-        raise
+
+def console() -> None:
+    """For a shortcut, which has no terminal."""
+    main(["console"])
+
+
+def script(task: str) -> None:
+    """A task's own script: `choicelab run` with its arguments, or with none a dialog."""
+    main(["run", task, *sys.argv[1:]] if sys.argv[1:] else ["ask", task])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..stimuli.errors import ChoicelabError
-from .shared import Config, FreshSeed, TaskFiles, summary_table
+from .shared import Config, FreshSeed, TaskFiles, explained, summary_table
 from .task_flags import Task
 
 app = typer.Typer()
@@ -66,22 +66,29 @@ def run(
         print(f"The session is unfinished. To carry on: {again}")
 
 
-def launch() -> None:
-    """The launcher's loop: a session that cannot start brings the form back with the reason."""
-    from ..analysis.catalogue import built_in_tasks
-    from ..experiments.rig.launcher import ask_for_session
+@app.command(hidden=True)
+def ask(task: Task) -> None:
+    """Ask for the participant in a dialog. A session that cannot start brings it back, with the reason."""
+    from ..analysis.catalogue import find_task
+    from ..experiments.rig.devices import require_display
+    from ..experiments.session import next_participant
+    from ..stimuli.rig import load_rig
 
-    problem, chosen, titles = "", None, {task.name: task.title for task in built_in_tasks()}
-    while True:
+    require_display()
+    from ..experiments.rig.asking import Answers, ask_for_session
+
+    folder, answers = Path(load_rig().data_folder).expanduser().resolve(), Answers()
+    message = f"Sessions go to {folder}, where the next free ID is {next_participant(folder)}."
+    while answers := ask_for_session(find_task(task).title, message, answers):
+        config, session = answers.config.strip().strip('"'), answers.session.strip()
         try:
-            if not (chosen := ask_for_session(titles, problem, chosen)):
-                return
-            return run(**vars(chosen))
-        except ChoicelabError as error:
-            print(f"Error: {error}", file=sys.stderr)
-            if str(error) == problem and not chosen:
-                raise
-            problem = str(error)
+            if not (session.isdecimal() and int(session)):
+                raise ChoicelabError(f"The session must be a number from 1, and not {session!r}.")
+            who = (None, None) if answers.pilot else (answers.participant, int(session))
+            return run(task, *who, Path(config) if config else None, pilot=answers.pilot, resume=answers.resume)
+        except (ChoicelabError, OSError) as error:
+            print(f"Error: {explained(error)}", file=sys.stderr)
+            message = str(explained(error))
 
 
 @app.command()

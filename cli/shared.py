@@ -34,6 +34,18 @@ Shift = Annotated[
 ]
 
 
+def explained(error: BaseException) -> ChoicelabError | None:
+    """In words for a user; None for a fault of our own."""
+    from ..experiments.lab_files import blame
+
+    if isinstance(error, ChoicelabError):
+        return error
+    if isinstance(error, OSError):
+        cause = f"{error.filename2 or error.filename or 'A file'}: {error.strerror or error}"
+        return ChoicelabError(f"{cause}. Check the path and the disk, and close any program that has the file open.")
+    return ChoicelabError(cause) if (cause := blame(error)) else None
+
+
 def assignments(items: Iterable[str] | None) -> dict[str, float]:
     try:
         return {name.strip(): float(value) for name, value in (item.split("=") for item in items or [])}

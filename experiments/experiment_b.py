@@ -1,8 +1,6 @@
-"""Experiment B of the canoe task. Takes the options of `choicelab run`."""
+"""Experiment B of the canoe task. Takes the options of `choicelab run`, or asks in a dialog."""
 
-import sys
-
-from choicelab.cli.main import main  # pyright: ignore[reportMissingImports]
+from choicelab.cli.main import script  # pyright: ignore[reportMissingImports]
 
 if __name__ == "__main__":
-    main(["run", "b", *sys.argv[1:]])
+    script("b")

@@ -180,20 +180,18 @@ while session.poll() is None:
     assert [float(line[3]) for line in lines] == pytest.approx(list(onsets), abs=0.005, rel=0)
 
 
-def test_the_launcher_saves_the_rig_and_starts_a_session(screen, tmp_path):
-    environment = os.environ | screen
+def test_a_script_asks_for_the_participant_and_keeps_the_form_after_an_error(screen, tmp_path):
+    script, environment = lab.Path(__file__).parents[1] / "experiments/experiment_b.py", os.environ | screen
 
-    def accept(title):
-        lab.until(lambda: subprocess.run(["wmctrl", "-F", "-a", title], env=environment).returncode == 0)
-        time.sleep(0.5)
-        subprocess.run(["xdotool", "key", "Return"], env=environment, check=True)
+    def fill_in(*keys):
+        lab.until(lambda: subprocess.run(["wmctrl", "-F", "-a", B.title], env=environment).returncode == 0)
+        subprocess.run(["xdotool", "sleep", "0.5", "key", *keys, "Return"], env=environment, check=True)
 
-    with lab.running(lab.COMMAND, env=environment, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as launcher:
-        accept("choicelab: this computer")
-        lab.until((tmp_path / "rig.toml").exists)
-        accept("choicelab")
-        assert any("This rig would give wrong data" in line for line in launcher.stderr)
-    assert str(tmp_path / "data") in (tmp_path / "rig.toml").read_text()
+    with lab.running([sys.executable, script], env=environment, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        fill_in("7", "numbersign")
+        assert any("'7#' is not safe" in line for line in run.stderr)
+        fill_in("End", "BackSpace")
+        assert any("This rig would give wrong data" in line for line in run.stderr)
 
 
 def test_the_live_view_reads_a_sessions_file(command):
