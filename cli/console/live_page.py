@@ -1,0 +1,50 @@
+"""The session that is running."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QPixmap
+from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
+
+from ...records.orders import Order, give_order
+from .desk import Desk
+from .widgets import button, column, label, row
+
+
+class LivePanel(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk, self.drawn, self.curve = desk, (b"", 0, 0), QLabel()
+        self.title, self.names, self.values = label(look="title"), label(wrap=False), label(wrap=False)
+        self.curve.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.curve.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.pause = button("Pause", lambda: self._order("pause"))
+        self.carry_on = button("Continue", lambda: self._order("continue"), "main")
+        self.end = button("End the session", self._ask_to_end)
+        hint = label("These act after the current trial. Closing this window does not end the session.", "hint")
+        buttons = row(self.pause, self.carry_on, None, self.end)
+        self.setLayout(layout := column(self.title, row(self.names, self.values, None), self.curve, buttons, hint))
+        layout.setStretch(2, 1)
+        desk.changed.connect(self._update)
+
+    def _order(self, order: Order) -> None:
+        if self.desk.live:
+            give_order(self.desk.live.path, order)
+
+    def _ask_to_end(self) -> None:
+        self.desk.warn("End the session now? It can be resumed later.", {"End it": lambda: self._order("end")})
+
+    def _update(self) -> None:
+        live = self.desk.live
+        self.title.setText(live.title + " (paused)" * live.paused if live else "Starting, and checking the rig…")
+        self.names.setText("\n".join(f"{name}  " for name in live.lines) if live else "")
+        self.values.setText("\n".join(live.lines.values()) if live else "")
+        self.pause.setEnabled(bool(live and not live.paused))
+        self.carry_on.setEnabled(bool(live and live.paused))
+        self.end.setEnabled(bool(live))
+        wanted = live.picture if live else b"", self.curve.width(), self.curve.height()
+        if wanted != self.drawn:
+            self.drawn, picture, ratio = wanted, QPixmap(), self.devicePixelRatioF()
+            if picture.loadFromData(wanted[0]):
+                how = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+                picture = picture.scaled(self.curve.size() * ratio, *how)
+                picture.setDevicePixelRatio(ratio)
+            self.curve.setPixmap(picture)
