@@ -48,6 +48,12 @@ def display(size="1100x720"):
             yield screen
 
 
+def active_window():
+    return subprocess.run(
+        ["xdotool", "getactivewindow", "getwindowname"], capture_output=True, text=True
+    ).stdout.strip()
+
+
 def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
