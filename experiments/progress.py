@@ -27,8 +27,6 @@ def progress(path: Path, task: Format) -> dict[str, str]:
     lines["Timeouts"] = str(sum(row.ended_by == "timeout" for row in counted))
     faults = {label: sum(bool(getattr(row, column)) for row in rows) for column, label in task.row.FAULTS.items()}
     lines["Timing faults"] = ", ".join(f"{n} trial(s) with {label}" for label, n in faults.items() if n) or "none"
-    if about and (lost := about["runs"][-1].get("markers_lost")):
-        lines["Markers not sent"] = str(lost)
     lines["Score"] = str(total)
     if settings:
         lines["Payment due"] = settings.payment(total)

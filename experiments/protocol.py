@@ -15,6 +15,7 @@ from ..stimuli.trial import Response, Stimulus, side_name
 if TYPE_CHECKING:
     import pandas as pd
 
+_MOST_REDRAWS = 200
 Cells = dict[str, object]
 TaskSettings = TypeVar("TaskSettings", bound=Settings)
 Shown = TypeVar("Shown", bound=Stimulus)
@@ -40,7 +41,7 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
         self.settings, self.row_type, self.identity = settings, row_type, identity
         self.constant = identity.columns | {"design": settings.design}
         self.rows: list[TaskRow] = []
-        self.total, self.block, self.block_used = 0, 1, 0.0
+        self.total, self.block, self.block_used, self.practised = 0, 1, 0.0, 0
         for row in rows:
             self._count(row)
 
@@ -89,7 +90,10 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
 
     def _count(self, row: TaskRow) -> None:
         self.rows.append(row)
-        if row.practice or row.ended_by == INTERRUPTED:
+        if row.ended_by == INTERRUPTED:
+            return
+        if row.practice:
+            self.practised += 1
             return
         self.total, self.block_used = self.total + self.points(row), self.block_used + self.cost(row)
         if self.block_used >= self.block_length:
@@ -103,8 +107,13 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
         if self.finished:
             return None
         trial = len(self.rows) + 1
-        block = self.block if trial > self.settings.practice_trials else 0
-        return Plan(trial, block, self.draw(np.random.default_rng([self.identity.seed or 0, trial]), block))
+        block = self.block if self.practised >= self.settings.practice_trials else 0
+        stimulus = self.draw(rng := np.random.default_rng([self.identity.seed or 0, trial]), block)
+        # A broken trial comes again in the same condition, or hiding the window would skip those that pay little.
+        for _ in range(_MOST_REDRAWS if self.rows and self.rows[-1].ended_by == INTERRUPTED else 0):
+            if stimulus.condition != self.rows[-1].condition:
+                stimulus = self.draw(rng, block)
+        return Plan(trial, block, stimulus)
 
     def score(self, plan: Plan[Shown], response: Response) -> TaskRow:
         stimulus = plan.stimulus

@@ -28,18 +28,19 @@ def _folders_file() -> Path:
     return rig_file().with_name("folders.json")
 
 
-def _recent_folders() -> list[str]:
+def _recent_folders() -> dict[str, str]:
+    """Each with the working folder from which it was used, the latest last."""
     with suppress(OSError, ValueError):
-        return json.loads(_folders_file().read_bytes())
-    return []
+        return dict(json.loads(_folders_file().read_bytes()))
+    return {}
 
 
 def remember_folder(folder: Path) -> None:
     """So that `--resume` finds a session whose folder only a settings file or an option named."""
-    folders = list(dict.fromkeys([str(folder.resolve()), *_recent_folders()]))
+    folders = [*_recent_folders().items(), (str(folder.resolve()), str(Path.cwd()))]
     with suppress(OSError):
         _folders_file().parent.mkdir(parents=True, exist_ok=True)
-        replace_file(_folders_file(), json.dumps(folders[:_FOLDERS_KEPT]).encode())
+        replace_file(_folders_file(), json.dumps(folders[-_FOLDERS_KEPT:]).encode())
 
 
 def is_complete(path: Path) -> bool | None:
@@ -61,10 +62,15 @@ def _sessions_of(folder: Path, participant: str, task: str, session: int | None)
 
 
 def to_resume(folder: Path, participant: str, task: str, session: int | None, mode: str, anywhere: bool) -> Path:
-    """With `anywhere`, a session that is not in the folder may be in one that was used lately."""
+    """With `anywhere`, a session that is not in the folder may be in one that was used lately from here."""
     found = _sessions_of(folder, participant, task, session)
-    for other in _recent_folders() if anywhere and not found else []:
-        found |= _sessions_of(Path(other), participant, task, session)
+    hint = ""
+    for other, used_from in _recent_folders().items() if anywhere and not found else []:
+        there = _sessions_of(Path(other), participant, task, session)
+        if used_from == str(Path.cwd()):
+            found |= there
+        elif not all(map(is_complete, there)):  # it may be another study's person of the same ID
+            hint = f'If you mean the one in another folder, add --data "{other}".'
     # A pilot needs no --pilot unless its ID has a real session too.
     matching = [path for path in found if found[path] == mode or (mode == "real" and mode not in found.values())]
     open_ones = [path for path in matching if not is_complete(path)]
@@ -75,17 +81,20 @@ def to_resume(folder: Path, participant: str, task: str, session: int | None, mo
         )
     if not open_ones:
         state = "is already complete" if matching else f"was not found in {folder}"
-        raise ChoicelabError(f"Nothing to resume: the session of participant {participant} in task {task} {state}.")
+        raise ChoicelabError(
+            f"Nothing to resume: the session of participant {participant} in task {task} {state}.", hint
+        )
     return open_ones[0]
 
 
 def stored_session(path: Path, task: Experiment, fallback: Settings) -> tuple[Identity, Settings]:
-    """Who and what a session was. If its JSON is lost, `fallback` serves, provided that it has the rows' design."""
+    """Who and what a session was. If its JSON is lost, a `fallback` from a file serves, if it has the rows' design."""
     about: dict = sidecar(path)
     if not about:
         rows = stored_rows(path, task)
-        if not rows or rows[0].design != fallback.design:
-            raise ChoicelabError(f"The JSON file of {path} is lost. Give the session's settings file with --config.")
+        if not rows or rows[0].design != fallback.design or fallback.model_fields_set <= {"task"}:
+            remedy = "Give the session's settings file with --config; for the defaults, what `choicelab config` prints."
+            raise ChoicelabError(f"The JSON file of {path} is lost, and with it the pay, keys and length.", remedy)
         about.update(vars(rows[0]), participant=rows[0].participant.removeprefix("sub-"))
         about["settings"] = (fallback.piloted() if about["mode"] == "pilot" else fallback).model_dump(exclude={"rig"})
     identity = Identity(**{field.name: about[field.name] for field in fields(Identity)})
@@ -113,13 +122,13 @@ def _differences(given: Section, stored: Section, prefix: str = "") -> list[str]
 
 
 def _stored_rig(path: Path, given: Rig) -> Rig:
-    """The last run's, but for wiring that has been changed since, in the saved rig or in a settings file."""
+    """The last run's, but for wiring that has been changed since and for whatever a settings file says."""
     runs = [run for run in sidecar(path).get("runs", []) if "rig" in run]
     if not runs:
         return load_rig(given)
     saved_then, saved_now = runs[-1].get("saved_rig", {}), load_rig().model_dump()
     rewired = {name: saved_now[name] for name, then in saved_then.items() if saved_now[name] != then}
-    rewired |= given.model_dump(include=Rig.WIRING, exclude_unset=True)
+    rewired |= given.model_dump(exclude_unset=True)
     return Rig.parse(runs[-1]["rig"] | rewired, path.with_suffix(".json"))
 
 
@@ -131,11 +140,12 @@ def resumption(
     identity, settings = stored_session(path, task, given)
     if (identity.mode == "simulated") != (mode == "simulated"):
         raise ChoicelabError("Resume with --agent if a model played the session, and without if a person did.")
-    rig = _stored_rig(path, given.rig)
-    changed = _differences(given, settings.model_copy(update={"rig": rig}))
+    if others := {row.participant for row in stored_rows(path, task)} - {f"sub-{identity.participant}"}:
+        raise ChoicelabError(f"The rows of {path} are {others.pop()}'s. Correct an ID only when its session is over.")
+    changed = _differences(given, settings.model_copy(update={"rig": given.rig}))
     if changed := [name for name in changed if identity.mode == "real" or name not in given.PILOT]:
         raise ChoicelabError(
             f"A resumed session keeps its own settings, but the settings file has another {', '.join(changed)}. "
             "Drop --config, or start a new session."
         )
-    return Resumption(path.parent, identity, settings, rig)
+    return Resumption(path.parent, identity, settings, _stored_rig(path, given.rig))

@@ -105,6 +105,7 @@ class TimedBlockScreens(Stage[TaskSettings, Shown, TimedBlockRow]):
     def _stakes(self, block: int) -> Page:
         easy, hard = (self.settings.stakes(condition, block) for condition in ("easy", "hard"))
         words = {"easy_coins": easy.gain, "easy_loss": easy.loss, "hard_coins": hard.gain, "hard_loss": hard.loss}
+        words |= {"easy_wait_s": easy.error_wait_s, "hard_wait_s": hard.error_wait_s}
         text = self.settings.text.payoffs if self.settings.payoffs else self.settings.text.stakes
         return Page(self.say(text, **words), partial(self.coin, 0, -190))
 

@@ -53,6 +53,7 @@ class Row(BaseModel):
         "dropped_frames": "dropped frames",
         "focus_lost": "lost focus",
         "clock_fault": "a clock fault",
+        "markers_lost": "lost markers",
     }
     MISSES: ClassVar[dict[str, str]] = {"timeout": "timeouts"}
 
@@ -101,8 +102,10 @@ class Row(BaseModel):
     clock_fault: Flag | None = None
     """1 if the computer slept or stalled, or its clock was stepped, during the trial. Fits leave such trials out."""
     ended_by: Literal["key", "timeout", "interrupted"]
-    """What ended the trial: `key` or `timeout`. An `interrupted` one lost the focus: it has no feedback, costs nothing,
-    and teaches no model."""
+    """What ended the trial: `key` or `timeout`. An `interrupted` one lost the focus, or ran out while the computer
+    stalled. It has no feedback, costs nothing and teaches no model."""
+    markers_lost: Annotated[int, Field(ge=0)] | None = None
+    """Markers that the serial port did not take."""
     blank: Seconds | None = None
     """Seconds of blank screen after the trial, where that is jittered."""
     trigger_onset: float | None = None

@@ -27,8 +27,17 @@ Level = Annotated[float, AfterValidator(_level)]
 class Rig(Section):
     """This computer, as against the task."""
 
-    # What may have to change before a session can be resumed, as when a cable comes back on another port.
-    WIRING: ClassVar[set[str]] = {"screen", "speaker", "keyboard", "marker_port", "data_folder"}
+    # What may have to change before a session can be resumed, as when a cable or the headphones are replaced.
+    WIRING: ClassVar[set[str]] = {
+        "screen",
+        "speaker",
+        "keyboard",
+        "marker_port",
+        "data_folder",
+        "max_level_db",
+        "meter_db_spl",
+        "metered_output",
+    }
 
     screen: int = Field(default=0, ge=0)
     """The participant's screen, counted from 0."""

@@ -42,7 +42,7 @@ class TimedBlockTexts(Texts):
     OWN_WORDS: ClassVar[dict[str, tuple[str, ...]]] = {
         "gain": ("coins",),
         "loss": ("coins",),
-        "payoffs": ("easy_loss", "hard_loss"),
+        "payoffs": ("easy_loss", "hard_loss", "easy_wait_s", "hard_wait_s"),
     }
 
     stakes: Text = (
@@ -52,7 +52,8 @@ class TimedBlockTexts(Texts):
     """These texts may also use {easy_coins}, {hard_coins}, {block_s} and {error_wait_s}."""
     payoffs: Text = (
         "The stakes change from block to block. Next, some trials win {easy_coins} or lose {easy_loss}, and others win "
-        "{hard_coins} or lose {hard_loss}.\n\nA block lasts {block_s} seconds however many trials you do."
+        "{hard_coins} or lose {hard_loss}. An error makes you wait {easy_wait_s} seconds in the first kind, and "
+        "{hard_wait_s} in the second.\n\nA block lasts {block_s} seconds however many trials you do."
     )
     """With payoffs, this replaces the stakes, and is shown again whenever they change."""
     cues: Text = "Before each trial you will see one of these two signs.\nEach stands for one kind of trial."

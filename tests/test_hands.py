@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import analyze, fit, load, simulate
+from choicelab.analysis.catalogue import find_task
+from choicelab.records.writer import Identity
 from choicelab.stimuli.rig import load_rig
+from choicelab.stimuli.trial import Response
 from lab import BRISK, ENDLESS, FEEDBACK, FIXATION, GO, INTERRUPTED, REAL, STIMULUS, answer
 
 CLICKS = BRISK | {"blocks": 1, "min_duration_s": 0.9, "max_duration_s": 1.0, "ear_checks": 0}
@@ -123,6 +126,16 @@ def test_a_sound_stops_with_the_focus_and_its_trial_is_replaced(screen, sink, tm
         answer(live, after=GO)
         live.finish()
     assert list(live.rows["ended_by"]) == ["interrupted", "key"] and live.about["ended"] == "completed"
+
+
+def test_a_broken_trial_comes_again_in_its_condition_and_uses_no_practice():
+    task = find_task("a")
+    protocol = task.start(task.parse_settings({"practice_trials": 2}), Identity("1", "a", seed=1))
+    for trial in range(40):
+        protocol.score(protocol.next_trial(), Response("left", 1, interrupted=trial % 2 == 0))
+    conditions = [row.condition for row in protocol.rows]
+    assert conditions[::2] == conditions[1::2] and len(set(conditions)) == 2
+    assert [row.practice for row in protocol.rows[:5]] == [1, 1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(("task", "model"), [("a", "accuracy-constant"), ("clicks", "linear")])

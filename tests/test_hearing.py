@@ -80,10 +80,23 @@ def test_the_task_stops_when_the_sound_moves_to_loudspeakers(screen, sink, tmp_p
         answer(live, after=GO)
         live.run("pactl", "load-module", "module-null-sink", "sink_name=loudspeakers", "rate=48000", "norewinds=1")
         live.run("pactl", "unload-module", "1")
-        assert "moved from 'ears' to 'loudspeakers'" in live.finish(None)
+        assert "changed from 'ears at volume 100%' to 'loudspeakers at" in live.finish(None)
     with lab.session(tmp_path, screen | sink[0], "clicks", {}, "--participant", "007", "--resume") as live:
-        assert "The session played through 'ears'" in live.finish(None)
+        assert "The session played through 'ears" in live.finish(None)
     assert len(live.rows) == 1
+
+
+def test_the_task_stops_when_the_system_is_muted_and_resumes_under_a_lower_maximum(screen, sink, tmp_path, command):
+    with lab.session(tmp_path, screen | sink[0], "clicks", CLICKS, *REAL) as live:
+        answer(live, after=GO)
+        live.run("pactl", "set-sink-mute", "ears", "1")
+        assert "ears at volume 0%" in live.finish(None)
+        live.run("pactl", "set-sink-mute", "ears", "0")
+    command("rig", "max_level_db=-40")
+    with lab.session(tmp_path, screen | sink[0], "clicks", {}, *REAL, "--resume") as live:
+        answer(live, after=GO)
+        live.marker(FIXATION)
+    assert list(live.rows["level_db"]) == [-30, -40]
 
 
 def test_a_name_that_windows_cut_short_finds_the_precise_device(monkeypatch):

@@ -11,6 +11,7 @@ from choicelab.experiments.resuming import remember_folder, resumption
 from choicelab.records.writer import Identity, SessionFile
 from choicelab.stimuli.errors import ChoicelabError
 from choicelab.stimuli.rig import Rig
+from choicelab.stimuli.trial import Response
 from lab import FIXATION, REAL, answer
 
 A = find_task("a")
@@ -30,12 +31,29 @@ def test_the_folder_settings_and_rig_come_back_without_the_settings_file(resume,
     assert (folder.name, settings.coins_easy, rig.left_key, rig.marker_port) == ("elsewhere", 7, "f", "COM3")
     command("rig", "marker_port=COM4", "left_key=a")
     assert (resume().rig.marker_port, resume().rig.left_key) == ("COM4", "f")
-    assert resume(coins_easy=7, rig={"marker_port": "COM5", "left_key": "f"}).rig.marker_port == "COM5"
+    assert resume(coins_easy=7, rig={"left_key": "d"}).rig.left_key == "d"
 
 
 def test_a_settings_file_that_contradicts_the_session_is_refused(resume):
-    with pytest.raises(ChoicelabError, match=r"another blocks, rig\.left_key, text\.wait"):
-        resume(blocks=3, coins_easy=7, text={"wait": "Warten"}, rig={"left_key": "a"})
+    with pytest.raises(ChoicelabError, match=r"another blocks, text\.wait"):
+        resume(blocks=3, coins_easy=7, text={"wait": "Warten"})
+
+
+def test_another_studys_person_of_the_same_id_is_only_named(resume, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ChoicelabError, match=r"Nothing to resume.*--data .*elsewhere"):
+        resume()
+
+
+def test_without_the_json_file_no_default_is_taken_for_the_sessions(tmp_path):
+    settings, identity = A.parse_settings({"base_payment": 25}), Identity("7", "a")
+    with SessionFile(tmp_path, A, identity, settings) as file:
+        protocol = A.start(settings, identity)
+        file.append(protocol.score(protocol.next_trial(), Response()))
+    file.path.with_suffix(".json").unlink()
+    with pytest.raises(ChoicelabError, match="--config"):
+        resumption(A, A.load_settings(), tmp_path, "7", None, "real", False)
+    assert resumption(A, settings, tmp_path, "7", None, "real", False).settings.base_payment == 25
 
 
 def test_a_killed_session_of_format_version_1_resumes_in_the_window(screen, tmp_path):

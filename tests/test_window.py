@@ -128,11 +128,12 @@ def test_sleep_and_a_stepped_clock_are_recorded(screen, tmp_path):
         live.process.send_signal(signal.SIGSTOP)
         time.sleep(0.6)
         live.process.send_signal(signal.SIGCONT)
-        live.marker(STIMULUS)
+        live.marker(STIMULUS, pressing="space")
         live.process.send_signal(signal.SIGUSR1)
         lab.until(lambda: len(live.rows) >= 3)
     rows = live.rows
     assert list(rows["clock_fault"][:2]) == [1, 1] and rows["dropped_frames"][0] > 20
+    assert (rows["ended_by"][0], rows["coins"][0], rows["block_time"][1]) == ("interrupted", 0, 0)
     assert rows["onset"][2] - rows["onset"][1] == pytest.approx(rows["duration"][1], abs=0.3)
 
 

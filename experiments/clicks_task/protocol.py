@@ -13,7 +13,7 @@ class ClicksProtocol(FixedBlocks[ClicksSettings, ClicksTrial]):
     sample_rate = 48_000  # a real rig sets its device's
 
     def draw(self, rng: np.random.Generator, block: int) -> ClicksTrial:
-        difficulty = 1.0 if block else (len(self.rows) + 1) / self.settings.practice_trials
+        difficulty = 1.0 if block else (self.practised + 1) / self.settings.practice_trials
         return ClicksTrial.draw(self.settings, rng, block, difficulty, self.sample_rate)
 
     def columns(self, stimulus: ClicksTrial) -> Cells:

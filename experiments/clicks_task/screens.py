@@ -65,6 +65,7 @@ class ClicksScreens(FixedBlockScreens[ClicksSettings, ClicksTrial]):
 
         def repeat() -> None:
             if self.speaker.done():
+                self.speaker.check_output(any_volume=self.levels.full_spl is None)
                 self.sound(_TRAIN, _TRAIN + 0.04, 0.5, now() + 0.2)
 
         self.sound(_TRAIN, _TRAIN + 0.04, 0.5, now() + 0.2)
@@ -76,6 +77,7 @@ class ClicksScreens(FixedBlockScreens[ClicksSettings, ClicksTrial]):
                 break
             self.level = self.levels.stepped(self.level, louder=key == rig.right_key)
         self.finish_sound(lambda: None)
+        self.speaker.check_output(any_volume=self.levels.full_spl is None)
 
     def _ear_named(self, side: Side) -> Side:
         text, key = self.settings.text, self.rig.continue_key
@@ -107,7 +109,9 @@ class ClicksScreens(FixedBlockScreens[ClicksSettings, ClicksTrial]):
         assert isinstance(self.protocol, ClicksProtocol)
         self.protocol.sample_rate, earlier = self.speaker.rate, self._earlier_level()
         if earlier is not None or self.levels.fixed:
-            self.level = self.level if earlier is None else earlier
+            if earlier is not None and not self.levels.fixed:
+                limited = self.rig.max_level_db is not None or self.levels.full_spl is not None
+                self.level = min(earlier, self.levels.most) if limited else earlier
             self.tell(self.settings.text.fixed_volume)
         else:
             self._choose_level()
@@ -127,6 +131,7 @@ class ClicksScreens(FixedBlockScreens[ClicksSettings, ClicksTrial]):
         display.lit = True
         while (onset := self.speaker.onset()) is None:
             self.frame(self.cross)
+        self.answers_from = onset
         self.markers.stamp("stimulus", plan.trial, onset)
         end = onset + trial.duration
         if intended:

@@ -113,7 +113,7 @@ def _keys(stage: Stage) -> Iterator[Check]:
         wanted, name = getattr(stage.rig, f"{role}_key"), f"{role.title()} key"
         if press := stage.any_key(f"Press the {role} key: {stage.cap(wanted)}", _KEY_WAIT_S):
             ages.append(now() - press.down)
-            fix = "If that is the key you mean, choose it with `choicelab keys`."
+            fix = "If that is the key you mean, choose the keys again: in the console, or with `choicelab keys`."
             yield _graded(name, press.name != wanted, 0, 0, f"{stage.cap(press.name)} was pressed.", fix)
         else:
             yield Check(name, "fail", "No key arrived.", "Click the window. On macOS, allow Input Monitoring.")
@@ -144,7 +144,7 @@ def same_output(stage: Stage, about: dict) -> list[Check]:
     if not (before and (speaker := stage.devices.speaker)) or speaker.output == before[-1]:
         return []
     message = f"The session played through {before[-1]!r}, but the sound now goes to {speaker.output!r}."
-    return [Check("Audio output", "fail", message, "Plug in the same headphones.")]
+    return [Check("Audio output", "fail", message, "Use the same headphones and volume.")]
 
 
 def full_checks(task: Experiment, settings: Settings, rig: Rig, loopback: str | None) -> Iterator[Check]:

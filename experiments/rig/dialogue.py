@@ -26,10 +26,6 @@ class StoppedError(ChoicelabError):
     """The experimenter ended the session."""
 
 
-class FocusLostError(Exception):
-    """The window lost the keyboard while something was being timed."""
-
-
 class Page(NamedTuple):
     text: str  # with its placeholders filled in
     picture: Draw | None = None  # below y = −130
@@ -42,7 +38,7 @@ class Dialogue(Generic[TaskSettings]):
         self.sides: dict[str, Side] = {self.rig.left_key: "left", self.rig.right_key: "right"}
         self.attended = now()  # escape and pause keys up to this time have been dealt with
         self.by_model = False  # a model needs neither the keyboard nor time to read
-        self.timing = False  # whether losing the focus would spoil what is on screen
+        self.strayed = False  # whether the focus was lost at any time since this was last cleared
         caps = {"left": self.rig.left_key, "right": self.rig.right_key, "next": self.rig.continue_key}
         self.fixed_words = {word: self.cap(key) for word, key in caps.items()} | settings.pay_words() | settings.words()
 
@@ -71,8 +67,7 @@ class Dialogue(Generic[TaskSettings]):
         self.keys.poll()
         if sum(press.name == "escape" and press.down > self.attended for press in self.keys.presses) > 1:
             self.display.request_stop("escape")
-        if self.timing and self.unattended:
-            raise FocusLostError
+        self.strayed |= self.unattended
         return shown
 
     def hold(self, draw: Draw, until: float) -> None:

@@ -159,7 +159,7 @@ class Display:
 
     def watch(self) -> None:
         """Start afresh the record of what goes wrong."""
-        self.dropped, self.clock_fault = 0, False
+        self.dropped, self.stalled, self.clock_fault = 0, False, False
 
     def next_flip(self) -> float:
         return self.flipped + self.period * max(1, math.ceil((now() - self.flipped) / self.period))
@@ -177,7 +177,8 @@ class Display:
         offset = time.time() - now()
         gap = shown - self.flipped
         self.dropped += timed * max(round(gap / self.period) - 1, 0)
-        self.clock_fault |= abs(offset - self.clock_offset) > _CLOCK_STEP_S or (timed and gap > _STALL_S)
+        self.stalled |= timed and gap > _STALL_S
+        self.clock_fault |= abs(offset - self.clock_offset) > _CLOCK_STEP_S or self.stalled
         self.focused = self.desktop.stayed_in_front()
         # Without a refresh to wait for, keep to the beat, or each flip's own cost would slow the rate.
         self.flipped = shown if self.synchronised or shown - due > self.period / 2 else due

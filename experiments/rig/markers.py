@@ -22,7 +22,9 @@ _TICK_S = 0.001
 
 def codes_of(rig: Rig, conditions: Sequence[str]) -> dict[str, int]:
     codes = CODES | {f"condition_{name}": code for code, name in enumerate(conditions, _FIRST_CONDITION)}
-    if unknown := [name for name in rig.marker_codes if name not in codes and not name.startswith("condition_")]:
+    if unknown := [
+        name for name in rig.marker_codes if name not in codes and (conditions or not name.startswith("condition_"))
+    ]:
         raise ChoicelabError(f"marker_codes: there is no marker {unknown[0]!r}. Choose from {', '.join(codes)}.")
     codes = {name: code for name, code in (codes | rig.marker_codes).items() if code}
     if shared := [name for name, code in codes.items() if list(codes.values()).count(code) > 1]:
@@ -37,7 +39,9 @@ class Line:
         try:
             self.port = serial.Serial(rig.marker_port, rig.marker_baud, write_timeout=0.005)
         except (serial.SerialException, ValueError) as error:
-            raise ChoicelabError(f"The marker port cannot be opened: {error}. Check marker_port.") from None
+            raise ChoicelabError(
+                f"The marker port cannot be opened: {error}. Check its cable, and marker_port."
+            ) from None
         self.width, self.gap, self.lost = rig.marker_pulse_s, rig.marker_gap_s, 0
         self.waiting: list[tuple[float, int, int]] = []  # a heap of when each is due, its turn and its code
         self.clear_at, self.free_at, self.turns = math.inf, 0.0, count()

@@ -39,8 +39,8 @@ class Keys:
             if press.name == name and press.up == math.inf:
                 press.up = at
 
-    def forget(self) -> None:
-        self.presses = [press for press in self.presses if press.up > now()]
+    def forget(self, before: float) -> None:
+        self.presses = [press for press in self.presses if press.up > before]
 
     def first(self, names: Collection[str], since: float) -> Press | None:
         pressed = (p for p in self.presses if p.name in names and since <= p.down <= now())

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...stimuli.errors import RESUME, ChoicelabError
 
+AT, MUTED = " at volume ", "0%"
 NO_DEVICE = "No audio device was found. Plug in the headphones and start again."
 
 
@@ -42,9 +43,10 @@ class SoundServer:
             return self.pulse.get_sink_by_name(self.pulse.server_info().default_sink_name)
 
     def output(self) -> str:
-        """Such as a sound card's name and its headphone socket."""
+        """Such as a sound card's name and its headphone socket, with the system's volume."""
         sink = self._sink()
-        return f"{sink.name}, {sink.port_active.name}" if sink.port_active else sink.name
+        route = f"{sink.name}, {sink.port_active.name}" if sink.port_active else sink.name
+        return f"{route}{AT}" + (MUTED if sink.mute else f"{sink.volume.value_flat:.0%}")
 
     def stereo_rate(self) -> int:
         sink = self._sink()

@@ -15,7 +15,7 @@ from ...stimuli.errors import RESUME, ChoicelabError
 from ...stimuli.levels import Levels
 from ...stimuli.rig import Rig
 from .clock import now
-from .sound_server import NO_DEVICE, SoundServer
+from .sound_server import AT, MUTED, NO_DEVICE, SoundServer
 
 LATE_S = 0.002
 _GIVE_UP_S = 1.0
@@ -119,10 +119,12 @@ class Speaker:
         self.server = SoundServer() if served else None
         self.rate = self.server.stereo_rate() if self.server else int(self.device["DefaultSampleRate"])
         self.output = self.server.output() if self.server else self.name
+        if self.output.endswith(AT + MUTED):
+            raise ChoicelabError("The system's sound is muted. Turn it on.")
         if rig.meter_db_spl and rig.metered_output not in ("", self.output):
             raise ChoicelabError(
-                f"The level was calibrated at {rig.metered_output!r}, but the sound goes to {self.output!r}. Plug in "
-                "the headphones, or run `choicelab calibrate` again."
+                f"The level was calibrated at {rig.metered_output!r}, but the sound goes to {self.output!r}. Put "
+                "that back, or run `choicelab calibrate` again."
             )
         # The master stream runs throughout, so that no trial waits for the device to start.
         self.master = _open(self.device, _PLAYBACK + _MASTER, self.rate)
@@ -145,14 +147,14 @@ class Speaker:
     def reports_dropouts(self) -> bool:
         return "WASAPI" not in self.interface
 
-    def check_output(self) -> None:
+    def check_output(self, any_volume: bool = False) -> None:
         """When headphones are unplugged, a sound server goes on through the loudspeakers."""
-        if self.server and (output := self.server.output()) != self.output:
-            raise ChoicelabError(
-                f"The sound has moved from {self.output!r} to {output!r}. Every finished trial is saved. Plug the "
-                "headphones in again.",
-                RESUME,
-            )
+        output = self.server.output() if self.server else self.output
+        if any_volume and output.partition(AT)[0] == self.output.partition(AT)[0]:
+            self.output = output
+        elif output != self.output:
+            cause = f"The sound has changed from {self.output!r} to {output!r}. Every finished trial is saved."
+            raise ChoicelabError(f"{cause} Put the headphones and the volume back as they were.", RESUME)
 
     def loop(self, sound: np.ndarray) -> None:
         self.track.fill_buffer(sound)

@@ -1,6 +1,7 @@
 """What every task does on the real rig: trials, breaks, pauses, and saving inside each trial's schedule."""
 
 import gc
+import math
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -19,10 +20,14 @@ from ..agents import Agent
 from ..protocol import Cells, Plan, Protocol, Shown, TaskRow, TaskSettings
 from .clock import now
 from .devices import Devices, open_devices
-from .dialogue import Dialogue, Draw, FocusLostError, Page, StoppedError
+from .dialogue import Dialogue, Draw, Page, StoppedError
 from .presses import Press
 
 _LEAD_S = 0.3  # of blank screen between a text and the next trial
+
+
+class _FocusLostError(Exception):
+    """In a trial that had no answer yet."""
 
 
 class Screen(NamedTuple):
@@ -46,6 +51,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         self.markers, self.cross = devices.markers, self.display.picture(artwork.cross())
         self.zero = now()  # the origin of the times that rows record
         self.due = self.zero  # when the present screen should end
+        self.answers_from: float | None = None  # in a trial, the time from which a key is its answer
         self.held = False  # by an order to pause
         self.trigger_onset: float | None = None
         self.attempts: list[list[bool]] = []  # at the comprehension check, in all runs
@@ -117,6 +123,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
 
         display.lit = True
         onset = self.frame(partial(self.draw, stimulus, 0.0))
+        self.answers_from = onset
         self.markers.send("stimulus", plan.trial, onset)
         measured |= {"scheduled_onset": self.due - self.zero, "onset": onset - self.zero}
         if intended:
@@ -157,6 +164,12 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         total = self.protocol.total
         score = {"total": total, "payment": self.settings.payment(total), "block": self.protocol.block - 1}
         return super().words() | score
+
+    def frame(self, draw: Draw, *, timed: bool = False) -> float:
+        shown = super().frame(draw, timed=timed)
+        if self.answers_from is not None and self.strayed and not self.keys.first(self.sides, self.answers_from):
+            raise _FocusLostError
+        return shown
 
     def phase(self, draw: Draw, until: float, event: str, plan: Plan) -> float:
         """Show and mark a screen, hold it, and return its onset as rows record it."""
@@ -206,7 +219,12 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         text, rows, gap = self.settings.text, self.protocol.rows, None
         self.listen()
         broken = not resumed and rows and rows[-1].ended_by == INTERRUPTED
-        paused = self.keys.first([self.rig.pause_key], self.attended) or self.held or broken or self.unattended
+        paused = (
+            self.keys.first([self.rig.pause_key], self.attended)
+            or self.held
+            or broken
+            or (self.strayed and bool(rows) and not resumed)
+        )
         if self.confirm_escape():
             gap = "pause"
         elif paused:
@@ -217,12 +235,12 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
             gap = "break"
             if self.held:
                 self._pause()
+        self.attended = now()
         if resumed or gap == "break":
             self.announce(plan.block, resumed)
             if self.rig.trigger_key and plan.block:
                 self._wait_for_scanner(plan, self.rig.trigger_key)
-        self.attended = now()
-        self.keys.forget()
+        self.keys.forget(self.attended)
         return "resume" if resumed else gap
 
     def _response(self, plan: Plan) -> Response:
@@ -231,15 +249,17 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         measured["check_attempts"] = len(self.attempts) or None
         self.display.watch()
         try:
-            self.timing = True
+            self.answers_from = math.inf
             response = self.present(plan, intended)
-        except FocusLostError:
+        except _FocusLostError:
             self.break_off()
             response = Response(measured=self.rig_columns(), interrupted=True)
         finally:
-            self.timing = False
+            self.answers_from = None
         measured |= {"dropped_frames": self.display.dropped, "focus_lost": int(response.interrupted)}
         measured |= {"clock_fault": int(self.display.clock_fault or not self.keys.trustworthy)}
+        if self.display.stalled and not (response.side or self.by_model):  # the computer used up their time
+            response = replace(response, interrupted=True)
         self.keys.trustworthy = True
         return replace(response, measured={**response.measured, **measured})
 
@@ -257,9 +277,11 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         if gap:
             self.due = now() + _LEAD_S
             self.hold(lambda: None, self.due)
+            self.strayed = False
         elif now() > self.due + self.settings.fixation_s / 2:  # after a stall, start afresh
             self.due = now()
-        response, screens = self._response(plan), []
+        lost_before, screens = self.markers.lost, []
+        response = self._response(plan)
         row = self.protocol.score(plan, replace(response, measured={**response.measured, "gap_before": gap}))
         try:
             if response.interrupted:
@@ -267,6 +289,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
             else:
                 screens = self._feed_back(row)
         finally:
+            row.markers_lost = self.markers.lost - lost_before if self.markers.line else None
             self.file.append(row)
         if self.agent:
             self.agent.observe(row)
