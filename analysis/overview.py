@@ -48,9 +48,7 @@ def _played(path: Path, task: Task, _changed: tuple[int, int]) -> Played:
         flags.append("its JSON file is lost, so its pay is by the default rates")
     if trials.empty:
         return Played(began, "no trials yet", settings.earned(0), ", ".join(flags))
-    reached = f"{len(trials)} trials" + (
-        "" if is_complete(path) else f", block {trials['block'].max()} of {settings.blocks}"
-    )
+    reached = f"{len(trials)} trials" if is_complete(path) else f"block {trials['block'].max()} of {settings.blocks}"
     flags = ", ".join(filter(None, [quality(task, trials)["flags"].iloc[0], *flags]))
     return Played(
         began, reached, round(settings.earned(float(trials["total"].iloc[-1])), decimals(settings.currency)), flags
@@ -142,8 +140,9 @@ class Overview:
             step, played = session.step, session.played
             title = study.tasks[step.task].title if step.task in study.tasks else step.task
             earned = self.money(played.earned) if step.begun else ""
-            rows.append((step.visit, title, session.state, when(played.began), played.reached, earned, played.flags))
-        return pd.DataFrame(rows, columns=["Visit", "Task", "State", "Began", "Reached", "Earned", "Flags"])
+            state = ", ".join(filter(None, [session.state, played.reached]))
+            rows.append((step.visit, title, state, when(played.began), earned, played.flags))
+        return pd.DataFrame(rows, columns=["Visit", "Task", "State", "Began", "Earned", "Flags"])
 
     def export_payments(self, path: Path) -> None:
         columns = ["participant", "sessions_begun", "earned", "paid", "owed", "currency", "withdrawn"]
@@ -188,4 +187,4 @@ def live_chart(path: Path, task: Task) -> Chart | None:
     """The task's own curve of a session so far; None while there is nothing to draw."""
     trials = _counted(path, task)
     usable = trials[task.usable(trials)] if len(trials) else trials
-    return Chart("live", "", [task.live(usable)], height=3.4) if len(usable) else None
+    return Chart("live", "", [task.live(usable)], height=2.6) if len(usable) else None

@@ -4,12 +4,14 @@ import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import lab
 import numpy as np
 from choicelab.analysis.catalogue import find_task
 from choicelab.experiments.resuming import stored_session
+from choicelab.experiments.studies.making import make_study
 from choicelab.records.session_csv import stored_rows
 from choicelab.stimuli.trial import Response
 from lab import REAL
@@ -55,6 +57,27 @@ def sound():
     yield "Go cue after the sound's end, at 60 Hz", spread_ms(rows["go_onset"] - rows["onset"] - rows["duration"])
 
 
+def console(rounds=2):
+    """A model plays in a window, by turns alone and with the console drawing its progress."""
+    dropped, frames = {False: 0, True: 0}, {False: 0, True: 0}
+    for watched in (False, True) * rounds:
+        with tempfile.TemporaryDirectory() as name, lab.display("2400x760") as screen, ExitStack() as stack:
+            folder, settings = Path(name), lab.BRISK_CANOE | {"blocks": 1, "block_s": 40}
+            screen["CHOICELAB_RIG"] = str(folder / "rig.toml")
+            make_study(folder, {"tasks": ["b"]}, find_task)
+            if watched:
+                stack.enter_context(lab.running([*lab.COMMAND, "console", folder], env=os.environ | screen))
+                time.sleep(6)
+            live = stack.enter_context(
+                lab.session(folder, screen, "b", settings, "--pilot", "--agent", "single-constant")
+            )
+            live.finish(None)
+            dropped[watched] += live.rows["dropped_frames"].sum()
+            frames[watched] += round(60 * live.rows["rt"].sum())
+    for watched, label in {False: "without the console", True: "with it"}.items():
+        yield f"Dropped frames, {label}", f"{dropped[watched]} of {frames[watched]}"
+
+
 def _kill_often(task, count, seed):
     """Kill and resume one session. A trial is finished once the next one's fixation marker has been seen."""
     rng, finished, lost = np.random.default_rng(seed), 0, 0
@@ -86,7 +109,7 @@ def _kill_often(task, count, seed):
             lost, finished = lost + max(finished - len(rows), 0), len(rows)
         unbroken = declared.start(*stored_session(live.file, declared, declared.load_settings())[::-1])
     for row in rows:
-        again = unbroken.score(unbroken.next_trial(), Response())
+        again = unbroken.score(unbroken.next_trial(), Response(interrupted=row.ended_by == "interrupted"))
         lost += any(getattr(again, name) != getattr(row, name) for name in ("steps", "block", "block_time", "total"))
     return finished, lost
 
@@ -100,4 +123,4 @@ def kills(each=50):
     )
 
 
-SECTIONS = {"keys": keys, "sound": sound, "kills": kills}
+SECTIONS = {"keys": keys, "sound": sound, "console": console, "kills": kills}

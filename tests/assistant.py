@@ -92,7 +92,8 @@ class Assistant(QObject):
 
     def play(self, what):
         self.click(what)
-        self.click("Start anyway")
+        if "Canoe" in what:  # which a virtual display is unfit for
+            self.click("Start anyway")
         self.sees("The session is complete", pressing=("space", "c"))
 
 

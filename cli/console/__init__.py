@@ -4,6 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
+from PyQt6.QtGui import QColor, QPalette
 from PyQt6.QtWidgets import QApplication
 
 from ...experiments.studies.making import last_study
@@ -12,6 +13,8 @@ from .window import Console
 
 def start(study: Path | None) -> Console:
     """With a running application. Whatever goes wrong from here on appears in the window."""
+    QApplication.setStyle("Fusion")
+    QApplication.setPalette(QPalette(QColor("#f6f8fa")))  # light, whatever the desktop's theme, as the charts are
     window = Console()
     sys.excepthook = lambda _kind, error, _trace: window.desk.fail(error)
     window.show()

@@ -102,7 +102,9 @@ class ComputerPage(QWidget):
 
     def _check(self) -> None:
         def heard(event: dict) -> None:
-            self.checks.append((event["name"], _RESULTS[event["status"]], f"{event['message']} {event['fix']}"))
+            self.checks.append(
+                (event["name"], _RESULTS[event["status"]], f"{event['message']} {event['fix']}".replace("`", ""))
+            )
             self.table.fill(pd.DataFrame(self.checks, columns=["Check", "Result", "What was found, and the fix"]))
 
         self._save_changes()

@@ -1,21 +1,43 @@
 """The session that is running."""
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QPixmap
-from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
+from PyQt6.QtGui import QPainter, QPaintEvent, QPixmap
+from PyQt6.QtWidgets import QWidget
 
 from ...records.orders import Order, give_order
 from .desk import Desk
 from .widgets import button, column, label, row
 
 
+class Picture(QWidget):
+    """A PNG, as large as fits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.png, self.picture = b"", QPixmap()
+
+    def display(self, png: bytes) -> None:
+        if png != self.png:
+            self.png, self.picture = png, QPixmap()
+            self.picture.loadFromData(png)
+            self.update()
+
+    def paintEvent(self, a0: QPaintEvent | None) -> None:
+        if self.png:
+            how, ratio = (
+                (Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation),
+                self.devicePixelRatioF(),
+            )
+            fitted = self.picture.scaled(self.size() * ratio, *how)
+            fitted.setDevicePixelRatio(ratio)
+            QPainter(self).drawPixmap(0, 0, fitted)
+
+
 class LivePanel(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.desk, self.drawn, self.curve = desk, (b"", 0, 0), QLabel()
+        self.desk, self.curve = desk, Picture()
         self.title, self.names, self.values = label(look="title"), label(wrap=False), label(wrap=False)
-        self.curve.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.curve.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.pause = button("Pause", lambda: self._order("pause"))
         self.carry_on = button("Continue", lambda: self._order("continue"), "main")
         self.end = button("End the session", self._ask_to_end)
@@ -40,11 +62,4 @@ class LivePanel(QWidget):
         self.pause.setEnabled(bool(live and not live.paused))
         self.carry_on.setEnabled(bool(live and live.paused))
         self.end.setEnabled(bool(live))
-        wanted = live.picture if live else b"", self.curve.width(), self.curve.height()
-        if wanted != self.drawn:
-            self.drawn, picture, ratio = wanted, QPixmap(), self.devicePixelRatioF()
-            if picture.loadFromData(wanted[0]):
-                how = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-                picture = picture.scaled(self.curve.size() * ratio, *how)
-                picture.setDevicePixelRatio(ratio)
-            self.curve.setPixmap(picture)
+        self.curve.display(live.picture if live else b"")

@@ -28,8 +28,7 @@ from ..shared import explained
 Action = Callable[[], object]
 Item = QWidget | QLayout | None  # None is a gap that stretches
 STYLE = """
-QWidget { color: #1d2b36; background: #fbfcfd; font-size: 14px; }
-QLabel, QCheckBox { background: transparent; }
+QWidget { font-size: 14px; }
 QLabel[look="title"] { font-size: 20px; font-weight: 600; }
 QLabel[look="heading"] { font-size: 16px; font-weight: 600; }
 QLabel[look="hint"] { color: #55656f; font-size: 12px; }
@@ -87,6 +86,7 @@ def column(*items: Item) -> QBoxLayout:
 
 def holding(layout: QLayout) -> QWidget:
     made = QWidget()
+    layout.setContentsMargins(0, 0, 0, 0)
     made.setLayout(layout)
     return made
 
@@ -115,6 +115,7 @@ class Table(QTableWidget):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
         side, top = self.verticalHeader(), self.horizontalHeader()
         assert side is not None and top is not None
         side.hide()
@@ -134,6 +135,7 @@ class Table(QTableWidget):
                 self.setItem(at, place, QTableWidgetItem(str(cell)))
         for place in range(len(table.columns) - 1):
             self.resizeColumnToContents(place)
+            self.setColumnWidth(place, self.columnWidth(place) + 12)
 
     @property
     def selected(self) -> int | None:

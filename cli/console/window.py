@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCloseEvent
-from PyQt6.QtWidgets import QFileDialog, QLineEdit, QStackedWidget, QStyleFactory, QTabWidget, QWidget
+from PyQt6.QtWidgets import QFileDialog, QLineEdit, QStackedWidget, QTabWidget, QWidget
 
 from ...analysis.catalogue import built_in_names, find_task
 from ...experiments.studies.making import has_sessions, make_study, open_study, remember_study
@@ -20,7 +20,7 @@ from .desk import Desk
 from .forms import PlanForm
 from .people_page import PeoplePage
 from .study_page import StudyPage
-from .widgets import STYLE, Prompt, button, column, holding, label, open_outside, row
+from .widgets import STYLE, Prompt, button, column, holding, label, open_outside, row, scrolling
 
 
 class Console(QWidget):
@@ -28,9 +28,8 @@ class Console(QWidget):
         super().__init__()
         self.desk = desk = Desk()
         self.setWindowTitle("choicelab console")
-        self.setStyle(QStyleFactory.create("Fusion"))
         self.setStyleSheet(STYLE)
-        self.resize(1280, 690)
+        self.resize(1320, 700)
         self.title, self.place = label("choicelab", "title", wrap=False), label(look="hint")
         self.tabs, self.body = QTabWidget(), QStackedWidget()
         self.pages = {
@@ -109,8 +108,8 @@ class Console(QWidget):
             folder = platformdirs.user_documents_path() / Path(place.text().strip().strip('"') or named).expanduser()
             self.open(make_study(folder, values, find_task).path)
 
-        body = holding(column(form, row(label("Folder", wrap=False), place, button("Choose…", browse))))
-        Prompt(self, "New study", body, "Make the study", make).resize(760, 660)
+        body = holding(column(scrolling(form), row(label("Folder", wrap=False), place, button("Choose…", browse))))
+        Prompt(self, "New study", body, "Make the study", make).resize(780, 700)
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
         self.desk.timer.stop()
