@@ -166,7 +166,7 @@ class Display:
 
     def frame(self, draw: Callable[[], object], *, timed: bool = False) -> float:
         """Show one frame and return when it appeared. A `timed` one counts the frames missed before it."""
-        due = self.next_flip()
+        due, self.focused = self.next_flip(), self.desktop.stayed_in_front()  # asked after the flip, it delays markers
         draw()
         if self.patch:
             self.patch.fillColor = "white" if self.lit else "black"
@@ -179,7 +179,6 @@ class Display:
         self.dropped += timed * max(round(gap / self.period) - 1, 0)
         self.stalled |= timed and gap > _STALL_S
         self.clock_fault |= abs(offset - self.clock_offset) > _CLOCK_STEP_S or self.stalled
-        self.focused = self.desktop.stayed_in_front()
         # Without a refresh to wait for, keep to the beat, or each flip's own cost would slow the rate.
         self.flipped = shown if self.synchronised or shown - due > self.period / 2 else due
         self.clock_offset = offset
