@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,9 @@ import pandas as pd
 from ..experiments.agents import Person, play
 from ..experiments.cohort import Cohort, Visit, covariates_of
 from ..experiments.experiment import ModelName
-from ..records.reader import Paths, frame_of_rows, read_study
+from ..records.finding import Paths
+from ..records.own_columns import About
+from ..records.reader import frame_of_rows, read_study
 from ..records.schema import is_whole
 from ..records.writer import Identity, new_seed
 from ..stimuli.errors import ChoicelabError
@@ -20,6 +23,7 @@ from .work import run_jobs
 
 _ORDER = ["task", "participant", "session", "mode", "trial"]
 _FEWEST_FOR_WORKERS = 200
+_MARKS = {"yes": 1, "true": 1, "x": 1, "no": 0, "false": 0}
 
 
 def read(
@@ -50,15 +54,49 @@ def load(
     >>> load("data", exclude=["004"]).groupby("condition")["rt"].median()  # doctest: +SKIP
     """
     trials = read(paths, task, include=include, exclude=exclude, practice=practice)
-    attrs, trials.attrs = trials.attrs, {}
+    about, trials.attrs = About(**trials.attrs), {}
     parts = [pd.DataFrame(known_task(name).variables(own), own.index) for name, own in trials.groupby("task")]
     derived = pd.concat(parts)
-    attrs["renamed"] = {name: f"participant_{name}" for name in derived if name in trials}
-    for name, other in attrs["renamed"].items():
-        attrs["notes"].append(f"The participants file's {name} is called {other}, since the task derives a {name} too.")
-    trials = trials.rename(columns=attrs["renamed"]).join(derived)
-    trials.attrs = attrs
+    theirs = {
+        name: ("participant_" if name in about.person_columns else "own_") + name for name in derived if name in trials
+    }
+    about.doubts = {theirs.get(name, name): doubt for name, doubt in about.doubts.items()}
+    trials = trials.rename(columns={name: about.rename(name, other) for name, other in theirs.items()}).join(derived)
+    trials.attrs = asdict(about)
     return trials
+
+
+def left_out_where(trials: pd.DataFrame, condition: str) -> pd.DataFrame:
+    """The trials, with `left_out` set wherever a condition such as "rt < 0.2" holds."""
+    check_columns(trials, condition)
+    try:
+        where = trials.eval(condition)
+    except Exception as error:
+        raise ChoicelabError(f"--leave-out {condition!r} cannot be worked out ({error}).") from None
+    if not (isinstance(where, pd.Series) and where.dtype == bool):
+        raise ChoicelabError(f'--leave-out takes a condition on columns, such as "rt < 0.2", and not {condition!r}.')
+    return trials.assign(left_out=(where | (_left_out(trials) == 1)).astype(int))
+
+
+def _left_out(trials: pd.DataFrame) -> pd.Series:
+    marks = trials.get("left_out", pd.Series(0, trials.index))
+    marks = marks.map(lambda mark: _MARKS.get(mark.lower(), mark) if isinstance(mark, str) else mark).fillna(0)
+    if not marks.isin([0, 1]).all():
+        raise ChoicelabError(f"left_out is {marks[~marks.isin([0, 1])].iloc[0]!r}. Write 1 or yes, or leave it empty.")
+    return marks.astype(int)
+
+
+def check_columns(trials: pd.DataFrame, naming: str | None) -> None:
+    """Refuse a user's formula or name if a column in it is doubtful, or could be ours or theirs."""
+    for name, doubt in trials.attrs.get("doubts", {}).items():
+        if _mentions(naming, name):
+            raise ChoicelabError(doubt)
+    for name, other in trials.attrs.get("renamed", {}).items():
+        if _mentions(naming, name):
+            raise ChoicelabError(
+                f"{name} is a column both of the task and of your own. Write {other} for yours. To use the task's, "
+                "rename yours in its file."
+            )
 
 
 def _mentions(text: str | None, name: str) -> bool:
@@ -92,13 +130,10 @@ def by_task(trials: pd.DataFrame, naming: str | None = None) -> dict[Task, pd.Da
     """
     if missing := [name for name in [*_ORDER, "practice"] if name not in trials]:
         raise ChoicelabError(f"The trials have no column {missing[0]}. Give them as `load` or `simulate` does.")
-    for name, other in trials.attrs.get("renamed", {}).items():
-        if _mentions(naming, name):
-            raise ChoicelabError(
-                f"{name} is both a derived variable and a column of the participants file. Write {other} for yours, "
-                "or rename it in that file."
-            )
-    trials = pd.DataFrame(trials)  # pandas copies `attrs` at every step, so they are left behind
+    check_columns(trials, naming)
+    trials = pd.DataFrame(trials).assign(
+        left_out=_left_out(trials)
+    )  # and no `attrs`, which pandas copies at every step
     trials = trials[trials["practice"] == 0].sort_values(_ORDER, ignore_index=True)
     if trials.empty:
         raise ChoicelabError("There are no trials to analyse.")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
-from ..records.schema import INTERRUPTED, MOST_TRIALS, Row
+from ..records.schema import INTERRUPTED, Row
 from ..records.writer import Identity
-from ..stimuli.settings import Settings
+from ..stimuli.settings import MOST_TRIALS, Settings
 from ..stimuli.trial import Response, Stimulus, side_name
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
-"""Groups and covariates from a participants.tsv or .csv beside the data."""
+"""Groups and covariates from a participants file beside the data."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
-from .tables import MISSING, Table, hashes, read_table
+from .own_columns import About, interpret
+from .reading import TABLES, read_table
+from .tables import MISSING, Table, hashes
 
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
 _SESSION_COLUMNS = ("session", "session_id")
@@ -32,8 +33,12 @@ def _sessions(table: Table) -> list[int]:
     return sessions
 
 
+def lists_people(path: Path) -> bool:
+    return path.stem.lower() == "participants" and path.suffix.lower() in TABLES
+
+
 def files_in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("*")) if path.name.lower() in ("participants.tsv", "participants.csv")]
+    return [path for path in sorted(folder.glob("*")) if lists_people(path)]
 
 
 def table_of_people(path: Path) -> tuple[Table, str]:
@@ -79,53 +84,32 @@ def _read(path: Path, known: list[str]) -> pd.DataFrame:
     for row, name in enumerate(ids):
         if name in known and (name, sessions[row]) in zip(ids[:row], sessions):
             raise table.fault(row, f"participant {name} is listed twice. A column `session` allows a row a session.")
-    rows = [row for row, name in enumerate(ids) if name in known]
-    columns = {
-        name: _covariate(table, name, rows)
-        for name in table.names
-        if name and name not in (key, WITHDRAWN, *_SESSION_COLUMNS)
-    }
-    return (
-        pd.DataFrame(columns, index=rows)
-        .assign(participant=pd.Series(ids, dtype="str"), session=pd.Series(sessions))
-        .loc[rows]
-    )
+    table.check_widths()
+    own = [name for name in dict.fromkeys(table.names) if name and name not in (key, WITHDRAWN, *_SESSION_COLUMNS)]
+    cells = pd.DataFrame({name: table.column(name) for name in own}, index=range(len(ids)), dtype="str")
+    cells = cells.mask(cells.isin(MISSING - {"None"})).assign(participant=pd.Series(ids, dtype="str"), session=sessions)
+    return cells[cells["participant"].isin(known)]
 
 
-def _covariate(table: Table, name: str, rows: list[int]) -> pd.Series:
-    """Numbers or labels. A slip that would silently make a new category is refused."""
-    cells = pd.Series([None if cell in MISSING else cell for cell in table.column(name)], dtype="str")[rows]
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").loc[lambda n: n.abs() < math.inf]
-    if len(numbers) == cells.count():
-        return numbers
-    if 2 * len(numbers) >= cells.count():
-        row = cells.dropna().index.difference(numbers.index)[0]
-        raise table.fault(row, f"{name} is {cells[row]!r} among numbers. Write a number, or leave it empty.")
-    labels = cells.dropna().drop_duplicates()
-    for row in labels.index[labels.str.lower().str.rstrip(".").duplicated()]:
-        raise table.fault(row, f"{name} is {cells[row]!r}, which is spelled differently above. Make them agree.")
-    return cells
-
-
-def add_participants(
-    trials: pd.DataFrame, folders: Iterable[Path], inputs: dict[str, str], notes: list[str]
-) -> pd.DataFrame:
+def add_participants(trials: pd.DataFrame, folders: Iterable[Path], about: About) -> pd.DataFrame:
     found = [path for folder in folders for path in files_in(folder)]
     if not found:
         return trials
     rows = pd.concat([_read(path, list(trials["participant"].unique())) for path in found])
-    keys, general = ["participant", "session"], rows["session"] == _EVERY_SESSION
+    keys, general, source = ["participant", "session"], rows["session"] == _EVERY_SESSION, found[0].name
     played = trials[keys].drop_duplicates()
     spread = played.merge(rows[general].drop(columns="session"), on="participant")
     visits = pd.concat([spread, played.merge(rows[~general], on=keys)]).groupby(keys)
-    if (visits.nunique() > 1).any(axis=None):
-        raise ChoicelabError(f"{' and '.join(map(str, found))}: two rows disagree about a participant. Keep one.")
-    known = visits.first()
-    if taken := set(known) & set(trials):
-        raise ChoicelabError(f"{found[0]}: sessions already have a column {taken.pop()}. Rename it, say to group.")
-    if len(lacking := played.loc[~played.set_index(keys).index.isin(known.dropna().index), "participant"].unique()):
-        notes.append(
-            f"{found[0].name} lacks values for {', '.join(lacking)}; analyses that use them leave these people out."
-        )
-    inputs.update(hashes(found))
-    return trials.join(known, on=keys)
+    known, disagreeing = visits.first(), (visits.nunique() > 1).any()
+    for name in list(known):
+        known[name], doubt = interpret(name, known[name])
+        if disagreeing[name]:
+            doubt = f"two rows give one participant different values of {name}. Keep one"
+        lacking = played.loc[~played.set_index(keys).index.isin(known[name].dropna().index), "participant"].unique()
+        if 0 < len(lacking) < trials["participant"].nunique():
+            about.notes.append(f"{source} has no {name} for {', '.join(lacking)}, whom an analysis by it leaves out.")
+        about.person_columns.append(about.rename(name, f"participant_{name}") if name in trials else name)
+        if doubt:
+            about.doubts[about.person_columns[-1]] = f"In {source}, {doubt}."
+    about.inputs.update(hashes(found))
+    return trials.join(known.set_axis(about.person_columns, axis=1), on=keys)

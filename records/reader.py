@@ -1,51 +1,23 @@
 """A study's sessions as one DataFrame."""
 
-import glob
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..stimuli.errors import ChoicelabError
+from .finding import DataFiles, Paths
 from .format import Format, FormatFinder
-from .participants import add_participants, withdrawn_in
+from .own_columns import About, interpret
+from .participants import add_participants, lists_people, withdrawn_in
 from .schema import Row, kind_of
 from .session_csv import Part, read_session
 from .tables import Columns, hashes
 from .writer import sidecar
 
-Paths = str | Path | Iterable[str | Path]
-_MADE_FROM_DATA = ("provenance.json", "dataset_description.json")
-
-
-def _matches(typed: str | Path) -> list[Path]:
-    """Windows' shells leave ~ and * to the program."""
-    path = Path(typed).expanduser()
-    if not (found := [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))):  # noqa: PTH207
-        raise ChoicelabError(f"There is no file or folder {path}. Check the path.")
-    return found
-
-
-def _data_files(folder: Path) -> Iterator[Path]:
-    """Not those that are hidden, or lie in results or in an export of ours."""
-    for path in sorted(folder.iterdir()) if folder.is_dir() else []:
-        if path.name[0] not in ".~" and not any((path / name).exists() for name in _MADE_FROM_DATA):
-            yield from _data_files(path) if path.is_dir() else [path]
-
-
-def _files(paths: Paths) -> dict[Path, bool]:
-    """Each file, and whether it was named itself."""
-    found = {}
-    for path in chain.from_iterable(map(_matches, [paths] if isinstance(paths, str | Path) else paths)):
-        inside = (p for p in _data_files(path) if p.suffix.lower() in (".csv", ".tsv", ".xlsx"))
-        found |= dict.fromkeys(sorted(inside), False) if path.is_dir() else {path: True}
-    for path in found:
-        wanted = found[path] or (path.name.startswith("sub-") and not path.with_suffix(".csv").exists())
-        if path.suffix.lower() == ".xlsx" and wanted:
-            raise ChoicelabError(f"{path} is an Excel workbook. Save it as CSV.")
-    return {path: named for path, named in found.items() if path.suffix.lower() != ".xlsx"}
+_OWN = "own:"  # marks a lab's columns, until all the files are read and they can be given their types and names
 
 
 def _times(text: str | None) -> np.ndarray | None:
@@ -95,7 +67,8 @@ def _checked_frame(part: Part) -> pd.DataFrame:
         for faulty, why in task.row.impossible(trials if len(own) == len(trials) else trials.iloc[own], settings):
             if faulty.any():
                 raise table.fault(faulty.idxmax(), why)
-    return trials
+    added = {name: table.column(name) for name in table.names if name and name not in task.row.model_fields}
+    return trials.assign(**{_OWN + name: pd.Series(cells, dtype="str") for name, cells in added.items() if any(cells)})
 
 
 def _task_files(about: dict) -> list[dict[str, str]]:
@@ -136,6 +109,8 @@ def _once_each(trials: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         notes.append(f"{copies['session_id'].nunique()} session(s) were present more than once and are counted once.")
     # A spreadsheet may have rounded one copy, so the one that our writer named comes first.
     trials = trials.sort_values("file", key=lambda files: ~files.str.endswith("_beh.csv"), kind="stable")
+    if len(copies) and (added := [name for name in trials if name.startswith(_OWN)]):
+        trials[added] = trials.groupby(key)[added].transform("first")
     trials = trials.drop_duplicates(key)
     for (task, participant, session, _), same in trials.groupby(["task", "participant", "session", "mode"]):
         if same["session_id"].nunique() > 1:
@@ -155,7 +130,46 @@ def _one_kind(trials: pd.DataFrame, include: Iterable[str], notes: list[str]) ->
     for mode in sorted(present - wanted):
         count = trials.loc[trials["mode"] == mode, "session_id"].nunique()
         notes.append(f"{count} {mode} session(s) were left out; --include {mode} takes them in.")
-    return trials[trials["mode"].isin(wanted)]
+    trials = trials[trials["mode"].isin(wanted)].copy()
+    taken: set[str] = set()
+    for mode in ("real", "imported", "pilot", "simulated"):  # the same ID in two of these is two people
+        if shared := sorted(taken & (names := set(trials.loc[trials["mode"] == mode, "participant"]))):
+            trials.loc[(trials["mode"] == mode) & trials["participant"].isin(shared), "participant"] += f"-{mode}"
+            notes.append(
+                f"The {mode} sessions of {', '.join(shared)} count as other people's, with -{mode} after the ID."
+            )
+        taken |= names
+    return trials
+
+
+def _with_own_columns(trials: pd.DataFrame, about: About) -> pd.DataFrame:
+    for marked in [name for name in trials if name.startswith(_OWN)]:
+        name = marked.removeprefix(_OWN)
+        cells, doubt = interpret(name, trials.pop(marked))
+        name = about.rename(name, f"own_{name}") if name in trials else name
+        trials[name] = cells
+        if doubt:
+            about.doubts[name] = f"In the sessions, {doubt}."
+    return trials
+
+
+def _read_all(files: DataFiles, find: FormatFinder, about: About) -> pd.DataFrame:
+    parts = []
+    for path in [path for path in files.tables if not lists_people(path)]:
+        if (session := _read(path, find, about.notes)) is not None:
+            parts += session
+            about.inputs |= hashes([path])
+        elif files.tables[path] or (path.name.startswith("sub-") and "_beh" in path.name):
+            raise ChoicelabError(
+                f"{path} is not a choicelab session: no row names its columns. For other data, use `choicelab import` "
+                "first."
+            )
+        else:
+            files.passed_over[path] = "tables without a session's columns"
+    about.notes += files.notes()
+    if not parts:
+        raise ChoicelabError(" ".join(["No trials were found there. Check the path.", *about.notes]))
+    return pd.concat(parts, ignore_index=True)
 
 
 def read_study(
@@ -168,33 +182,18 @@ def read_study(
 ) -> pd.DataFrame:
     """Every session in these files and folders, a row a trial, in order of task, participant, session and trial.
 
-    A participant's blocks are numbered on across sessions, lists of times are arrays, and the columns of a
-    participants.tsv or .csv are added. `attrs` holds `notes` on what was left out and the hashes of the `inputs`.
+    A participant's blocks are numbered on across sessions, lists of times are arrays, and a lab's own columns
+    and those of a participants file are added. `attrs` holds the fields of `About`.
     """
-    files, notes, parts, inputs = _files(paths), [], [], {}
-    for path, named in files.items():
-        session = None if path.stem.lower() == "participants" else _read(path, find, notes)
-        if session is None and path.stem.lower() != "participants":
-            if named or path.name.startswith("sub-"):
-                raise ChoicelabError(
-                    f"{path} is not a choicelab session: no row names its columns. For published data, use "
-                    "`choicelab import` first."
-                )
-            notes.append(f"{path.name} is not a session file and was passed over.")
-        if session:
-            parts += session
-            inputs |= hashes([path])
-    if not parts:
-        raise ChoicelabError(f"No trials were found in {', '.join(map(str, files)) or paths}. Check the path.")
-    trials = _once_each(_one_kind(pd.concat(parts, ignore_index=True), include, notes), notes)
+    files, about = DataFiles(paths), About()
+    notes = about.notes
+    trials = _once_each(_one_kind(_read_all(files, find, about), include, notes), notes)
     trials = trials.sort_values(["task", "participant", "session", "mode", "trial"], ignore_index=True)
     for _, same in trials.groupby(trials["participant"].str.lower())["participant"]:
         if same.nunique() > 1:
             raise ChoicelabError(f"The IDs {' and '.join(same.unique())} differ only in letter case. Make them agree.")
 
     sessions = trials.groupby(["task", "participant", "session_id"], sort=False)
-    for (_, participant, _), lacking in (sessions["trial"].max() - sessions.size()).loc[lambda n: n > 0].items():
-        notes.append(f"A session of participant {participant} lacks {lacking} row(s), which learning models will miss.")
     blocks = sessions["block"].max()
     earlier = (blocks.groupby(["task", "participant"]).cumsum() - blocks).to_numpy()[sessions.ngroup()]
     trials["block"] = np.where(trials["practice"] == 1, 0, trials["block"] + earlier)
@@ -207,14 +206,15 @@ def read_study(
         raise ChoicelabError(f"There is no participant {', '.join(sorted(unknown))} to exclude. IDs are as typed.")
     if excluded:
         notes.append(f"Excluded on request: {', '.join(excluded)}.")
-    folders = sorted({path.parent for path in files})
-    if withdrawn := withdrawn_in(folders, list(trials["participant"].unique())):
+    if withdrawn := withdrawn_in(files.folders, list(trials["participant"].unique())):
         notes.append(f"Withdrew from the study, and left out: {', '.join(withdrawn)}.")
     trials = trials[~trials["participant"].isin(excluded + withdrawn) & ((trials["practice"] == 0) | practice)]
     if trials.empty:
         raise ChoicelabError(
             "No trials are left: the sessions hold only practice, or everyone is excluded or has withdrawn."
         )
-    trials = add_participants(trials.drop(columns="line").reset_index(drop=True), folders, inputs, notes)
-    trials.attrs = {"notes": notes, "inputs": inputs}
+    about.absent = {why: names for why, names in {"withdrew": withdrawn, "excluded": excluded}.items() if names}
+    trials = _with_own_columns(trials.drop(columns="line").reset_index(drop=True), about)
+    trials = add_participants(trials, files.folders, about)
+    trials.attrs = asdict(about)
     return trials

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..stimuli.errors import ChoicelabError
 from .participants import WITHDRAWN, files_in, has_withdrawn, people_in, table_of_people
+from .reading import WORKBOOKS
 from .tables import MISSING, Table, column_name
 from .writer import replace_file
 
@@ -39,6 +40,10 @@ class Roster:
         table = self.table
         if table.titled:
             raise ChoicelabError(f"{table.path} has lines above its column names, which would be lost. Move them.")
+        if table.path.suffix.lower() in WORKBOOKS:
+            raise ChoicelabError(
+                f"{table.path} cannot be added to. Save it as participants.csv, and remove the workbook."
+            )
         if not self._rows(participant):
             values = {self.key: f"sub-{participant}", **values}
             table.rows.append([])

@@ -9,14 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.section import in_order
-from ..stimuli.settings import Settings
+from ..stimuli.settings import MOST_TRIALS, Settings
 from ..stimuli.trial import Side
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 2
-MOST_TRIALS = 100_000
 _PARTICIPANT = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 TASK_NAME = r"[a-z][a-z0-9]{0,31}"  # a label that BIDS accepts in a file's name
 INTERRUPTED = "interrupted"

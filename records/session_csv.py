@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ..stimuli.errors import ChoicelabError
 from .format import Format, FormatFinder
+from .reading import read_table
 from .schema import FORMAT_VERSION, Row
-from .tables import Columns, Table, read_table, records_of
+from .tables import Columns, Table, records_of
 
 _SIGNATURE = ("participant", "session", "task", "trial", "block", "practice", "mode", "session_id", "format_version")
 

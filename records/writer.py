@@ -168,11 +168,12 @@ class SessionFile:
         settings: Settings | None,
         resume: bool = False,
         reserving: bool = False,
+        added: Additions | None = None,
     ) -> None:
         self.reserving = reserving
         self.path, self.task, self.identity, self.resume = identity.path(folder), task, identity, resume
         self.rows: list[Row] = []
-        self.added = Additions([], {}, False)
+        self.added = added or Additions([], {}, False)
         self.saved, self.stamp = 0, (0, 0)  # the rows in the CSV, and its size and time when we last wrote it
         self.reserve = self.path.with_name(f".{self.path.stem}.reserve")
         self.about: dict = {"format_version": FORMAT_VERSION, **asdict(identity), "runs": []}

@@ -11,5 +11,5 @@ VARIABLE = "CHOICELAB_EVENTS"
 def emit(kind: str, **facts: object) -> None:
     """Nothing depends on anyone still listening."""
     if name := os.environ.get(VARIABLE):
-        with suppress(OSError), Path(name).open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"kind": kind, **facts}) + "\n")
+        with suppress(OSError), Path(name).open("ab") as file:
+            file.write(json.dumps({"kind": kind, **facts}).encode() + b"\n")

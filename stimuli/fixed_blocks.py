@@ -18,3 +18,6 @@ class FixedBlockSettings(Settings):
 
     trials_per_block: int = Field(default=60, ge=1, le=10_000)
     text: FixedBlockTexts = FixedBlockTexts()
+
+    def most_trials(self) -> int:
+        return self.practice_trials + self.blocks * self.trials_per_block

@@ -12,6 +12,7 @@ from .money import known_locale, money, round_rate
 from .rig import Rig
 from .section import Section, in_ascii, in_order
 
+MOST_TRIALS = 100_000
 Text = Annotated[str, Field(max_length=1500)]
 Pages = Text | Annotated[list[Text], Field(max_length=50)]
 _SESSION_WORDS = ("left", "right", "next", "total", "payment", "block", "base_payment", "rate_money", "rate_points")
@@ -120,8 +121,13 @@ class Settings(Section):
             raise ValueError("blank_jitter_s must not exceed blank_s")
         return self
 
+    def most_trials(self) -> int:
+        return self.practice_trials + self.blocks
+
     def slips(self) -> Iterator[str]:
         """What no lab can mean. A new session is refused for it, but one that was played so is still read."""
+        if self.most_trials() > MOST_TRIALS:
+            yield f"a session could have {self.most_trials():,} trials, and the limit is {MOST_TRIALS:,}. Shorten it"
         for name, text in self.text.each():
             if damaged := [letters for letters in _DAMAGED_MINUS if letters in text]:
                 yield f"text.{name}: {damaged[0]} is a minus sign that was damaged in saving. Type it again"

@@ -1,5 +1,6 @@
 """The settings and pictures of a task in timed blocks, whose easy and hard trials have different stakes."""
 
+import math
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -134,6 +135,11 @@ class TimedBlockSettings(Settings):
     @property
     def longest_wait_s(self) -> float:
         return max(own.stakes(name).error_wait_s for own in self.by_block() for name in self.condition_names())
+
+    def most_trials(self) -> int:
+        return self.practice_trials + self.blocks * math.ceil(
+            self.block_s / (self.fixed_s - (self.blank_jitter_s or 0))
+        )
 
     def condition_names(self) -> list[str]:
         return ["easy", "hard"]

@@ -9,7 +9,7 @@ import pandas as pd
 from ...experiments.agents import Person
 from ...models.model import Model
 from ...models.parameter import Values, unknown_names, values_for
-from ...records.tables import read_table
+from ...records.reading import read_table
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.settings import Settings
 from ..task import Task
