@@ -21,7 +21,7 @@ from choicelab.models.canoe.optimal import Payoffs, weibull
 from choicelab.models.clicks import OBSERVERS, density
 from choicelab.models.clicks.model import Choices, log_probability, with_lapse
 from choicelab.models.clicks.optimal import Sample
-from choicelab.records.importing import import_files
+from choicelab.records.importing import Source, import_files
 from lab import COMMAND, write_settings
 from people import settings_of, study
 from scipy.optimize import differential_evolution, minimize
@@ -44,7 +44,7 @@ def published_file(task):
 
 @cache
 def published(task):
-    import_files(find_task(task), find_task(task).importer, [published_file(task)], Path(SCRATCH.name) / task)
+    import_files(find_task(task), find_task(task).importer, [Source(published_file(task))], Path(SCRATCH.name) / task)
     return load(Path(SCRATCH.name) / task)
 
 

@@ -53,6 +53,13 @@ def assignments(items: Iterable[str] | None) -> dict[str, float]:
         raise ChoicelabError(f"Write each parameter as NAME=VALUE, such as lapse=0.02, not {items}.") from None
 
 
+def pairs(flag: str, items: Iterable[str] | None) -> dict[str, str]:
+    found = {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items or [])}
+    if len(found) < len(list(items or [])) or not all(found.values()):
+        raise ChoicelabError(f"Write each {flag} as NAME=VALUE, and give each name once.")
+    return found
+
+
 def cohort_options(
     groups: str | None,
     sessions: str | None,

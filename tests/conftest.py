@@ -59,11 +59,13 @@ def published():
 def canoe_data(published, tmp_path_factory):
     from choicelab.analysis import load
     from choicelab.analysis.catalogue import find_task
-    from choicelab.records.importing import import_files
+    from choicelab.records.importing import Source, import_files
 
     folder = tmp_path_factory.mktemp("published")
     for task in map(find_task, "ab"):
-        import_files(task, task.importer, [published / "canoe" / f"Canoe_{task.name.upper()}.csv"], folder / task.name)
+        import_files(
+            task, task.importer, [Source(published / "canoe" / f"Canoe_{task.name.upper()}.csv")], folder / task.name
+        )
     return folder, load(folder)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ...experiments.canoe_task.importing import read_published
 from ...models.canoe.declaration import CONDITIONS
 from ...models.canoe.optimal import Payoffs, detection, weibull, weibull_curve
-from ...records.importing import import_files
+from ...records.importing import Source, import_files
 from ...stimuli.canoe import CanoeTrial, SettingsOfA, SettingsOfB
 from ...stimuli.errors import ChoicelabError
 from ..analyzing import fit_tables
@@ -218,7 +218,7 @@ def reproduce(folder: Path, quick: bool, seed: int) -> Ledger:
     studies = {}
     for task, path in published_files(folder).items():
         with tempfile.TemporaryDirectory() as sessions:
-            import_files(find_task(task), read_published, [path], Path(sessions))
+            import_files(find_task(task), read_published, [Source(path)], Path(sessions))
             studies[task] = pd.DataFrame(load(sessions))
     page = Ledger(
         "Khodadadi, Fakhari and Busemeyer (2017), redone",

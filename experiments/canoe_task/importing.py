@@ -1,66 +1,91 @@
-"""The authors' published files."""
+"""Canoe trials from the authors' published files, or from any table with the same meaning."""
 
-from collections import defaultdict
-from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 from pydantic import BaseModel, Field
 
 from ...records.format import Format
-from ...records.importing import Imported
-from ...records.schema import Flag, Seconds
-from ...records.tables import read_table
+from ...records.importing import Imported, Source
+from ...records.schema import Flag
+from ...records.tables import Table
 from ...stimuli.canoe import CanoeSettings
 from ...stimuli.errors import ChoicelabError
+from ...stimuli.trial import Side
+from ..protocol import Cells
 
 _FIRST_FRAME_S = 0.02
+_PUBLISHED = ("participant", "block", "rt", "duration", "coins", "condition", "correct", "position")
 
 
-class _Published(BaseModel):
-    participant: Annotated[int, Field(ge=0)]
+class _Theirs(BaseModel):
+    """An `rt` that is 0 or empty is a timeout."""
+
     block: Annotated[int, Field(ge=1)]
-    rt: Annotated[float, Field(ge=0, le=15.1)]
-    duration: Seconds
-    coins: int
-    condition: Annotated[int, Field(ge=1, le=2)]
+    rt: Annotated[float, Field(ge=0)] | None
+    condition: Literal["1", "2", "easy", "hard"]
     correct: Flag
-    position: Annotated[float, Field(ge=-500, le=500)]
+    position: float
+    coins: int | None = None
+    duration: float | None = None
+    choice: Side | None = None
+    steps: Annotated[str, Field(pattern=r"^[LR]+$")] | None = None
 
     @property
     def named(self) -> str:
-        return "easy" if self.condition == 1 else "hard"
+        return "easy" if self.condition in ("1", "easy") else "hard"
 
 
-def _session(name: str, trials: list[_Published], settings: CanoeSettings) -> Imported:
-    """The file's durations omit a timeout's wait and are 1 s too long in B, so they are worked out again."""
-    rows, content, design = [], [], settings.design
-    for trial in trials:
-        rt = trial.rt or settings.deadline_s
-        duration = rt + settings.fixed_s + settings.stakes(trial.named).error_wait_s * (1 - trial.correct)
-        ended_by = "timeout" if trial.rt == 0 else "flag" if abs(trial.position) >= settings.flag_px else "key"
-        rows.append(
-            {"block": trial.block, "condition": trial.named, "correct": trial.correct, "rt": rt, "ended_by": ended_by}
-            | {"anticipated": int(rt < _FIRST_FRAME_S), "position": trial.position, "coins": trial.coins}
-            | {"duration": duration, "design": design}
+def _row(trial: _Theirs, settings: CanoeSettings) -> Cells:
+    """The published durations omit a timeout's wait and are 1 s too long in B, so they are worked out again."""
+    stakes, rt = settings.stakes(trial.named, trial.block), trial.rt or settings.deadline_s
+    coins = stakes.gain if trial.correct else -stakes.loss
+    if trial.coins not in (None, coins):
+        raise ValueError(f"{trial.coins} coins do not fit its condition and outcome. Are the columns in order?")
+    if trial.rt is None and trial.duration is not None and trial.duration < settings.deadline_s:
+        raise ValueError("rt is empty, though the trial ended before the deadline.")
+    if rt > settings.deadline_s + 0.1 or abs(trial.position) > settings.flag_px + 2 * settings.step_px:
+        raise ValueError("rt or position is beyond the task's limits. They must be in seconds and task pixels.")
+    if trial.steps and len(trial.steps) != settings.n_steps:
+        raise ValueError(f"steps should have {settings.n_steps} letters.")
+    ended_by = "timeout" if not trial.rt else "flag" if abs(trial.position) >= settings.flag_px else "key"
+    cells = trial.model_dump(include={"block", "correct", "position", "choice", "steps"})
+    cells |= {"condition": trial.named, "rt": rt, "ended_by": ended_by, "anticipated": int(rt < _FIRST_FRAME_S)}
+    return cells | {"coins": coins, "duration": rt + settings.fixed_s + stakes.error_wait_s * (1 - trial.correct)}
+
+
+def _check_drift(table: Table, trials: list[_Theirs], settings: CanoeSettings) -> None:
+    """Whenever people stop, the distance covered towards the correct side is (2p − 1) times the steps taken."""
+    easy = [trial for trial in trials if trial.named == "easy" and trial.rt]
+    steps = sum(trial.rt or 0 for trial in easy) / settings.step_s
+    towards = sum(abs(trial.position) * (2 * trial.correct - 1) for trial in easy) / settings.step_px
+    if steps and abs((p := (1 + towards / steps) / 2) - settings.p_easy) > max(0.05, 2.5 / steps**0.5):
+        raise ChoicelabError(
+            f"In {table.path}, easy steps go the right way with a probability near {p:.2f}, but in task "
+            f"{settings.task} it is {settings.p_easy:g}. Is this the other experiment's file? For a design of your "
+            "own, give --config."
         )
-        content.append((None, trial.position, round(duration, 4)))
-    return Imported(name, rows, content, settings)
 
 
-def read_published(task: Format, path: Path, participant: str | None) -> list[Imported]:
-    table = read_table(path, list(_Published.model_fields), headerless=True)
-    if table is None:
-        raise ChoicelabError(f"{path} should have the eight columns {', '.join(_Published.model_fields)}.")
-    settings, people = cast(CanoeSettings, task.load_settings()), defaultdict(list)
-    for row, trial in enumerate(table.records(_Published)):
-        stake, earlier = settings.stakes(trial.named).gain, people[str(trial.participant)]
-        if trial.coins != (stake if trial.correct else -stake):
-            raise table.fault(
-                row, f"{trial.coins} coins do not fit its condition and outcome. Are the columns in order?"
-            )
-        if earlier and trial.block < earlier[-1].block:
-            raise table.fault(row, "the blocks are out of order, and the file has no trial numbers to sort them by.")
-        earlier.append(trial)
-    if participant and len(people) > 1:
-        raise ChoicelabError(f"{path} holds {len(people)} participants, so --participant cannot name them.")
-    return [_session(participant or name, trials, settings) for name, trials in people.items()]
+def _check_order(table: Table, trials: list[_Theirs]) -> None:
+    who = zip(
+        *(table.column(name) if name in table.names else [""] * len(trials) for name in ("participant", "session"))
+    )
+    reached: dict[tuple[str, ...], int] = {}
+    for at, (session, trial) in enumerate(zip(who, trials)):
+        if trial.block < reached.get(session, 0):
+            raise table.fault(at, "the blocks are out of order. Sort the rows as they were played.")
+        reached[session] = trial.block
+
+
+def read_published(task: Format, source: Source) -> Imported:
+    settings, table = cast(CanoeSettings, source.settings or task.load_settings()), source.read(_Theirs, _PUBLISHED)
+    trials, rows, design = table.records(_Theirs), [], settings.design
+    for at, trial in enumerate(trials):
+        try:
+            rows.append(_row(trial, settings) | {"design": design})
+        except ValueError as error:
+            raise table.fault(at, str(error)) from None
+    _check_order(table, trials)
+    _check_drift(table, trials, settings)
+    content = [(None, row["position"], round(row["duration"], 4)) for row in rows]
+    return Imported(table, rows, _Theirs.model_fields, list(content), settings)
