@@ -10,7 +10,7 @@ import pandas as pd
 from ..models.parameter import Parameter
 from ..stimuli.errors import ChoicelabError
 from .inference.hierarchy.effects import INTERCEPT, Terms
-from .inference.regression import design_of
+from .inference.regression import design_of, redundant_term
 
 FEWEST_PEOPLE = 5  # for a hierarchy
 _SPARE_PEOPLE = 3  # beyond the number of terms
@@ -75,7 +75,7 @@ def _terms(units: pd.DataFrame, formula: str, bearing: np.ndarray) -> Terms | No
     if len(design) < len(units) or not np.isfinite(design.to_numpy()).all():
         raise ChoicelabError(f"--effects: {formula!r} is not a finite number for everyone.")
     columns = design.to_numpy()
-    if bearing.sum() < columns.shape[1] + _SPARE_PEOPLE or np.linalg.matrix_rank(columns[bearing]) < columns.shape[1]:
+    if bearing.sum() < columns.shape[1] + _SPARE_PEOPLE or redundant_term(design[bearing]):
         return None
     return Terms([name.replace("Intercept", INTERCEPT) for name in design.columns], columns)
 
@@ -95,9 +95,10 @@ def terms_of(
         if formula := " + ".join(effect.terms for effect in effects if p.answers_to(effect.parameter)):
             terms = _terms(units, formula, bearing)
             if terms is None and bearing.any():
+                term = redundant_term(design_of(formula, units)[bearing])
                 raise ChoicelabError(
                     f"--effects: {p.name} ~ {formula} needs terms that vary apart from each other, and at least "
-                    f"{_SPARE_PEOPLE} more people than terms."
+                    f"{_SPARE_PEOPLE} more people than terms." + f" {term} does not." * bool(term)
                 )
         elif by and not why_untested(units, by):
             terms = _terms(pd.DataFrame({"level": pd.Categorical(units[by])}), "level", bearing)

@@ -10,22 +10,38 @@ from .request import own_options
 from .task import Task
 from .trials import by_task
 
-_COLUMNS = ["task", "outcome", "term", "estimate", "se", "df", "p", "p_holm", "n_trials", "n_participants", "method"]
+_COLUMNS = [
+    "task",
+    "outcome",
+    "term",
+    "estimate",
+    "se",
+    "df",
+    "p",
+    "p_holm",
+    "n_trials",
+    "n_participants",
+    "method",
+    "low",
+    "high",
+]
 
 
 def regress_task(
     task: Task, trials: pd.DataFrame, formula: str | None, own: FitOptions, notes: list[str]
 ) -> pd.DataFrame:
-    """A default regression that the data cannot support is added to `notes`; the user's own raises."""
+    """A default regression that the data cannot support is added to `notes`; the user's own raises, unless it is
+    only that one of the usual outcomes never varies.
+    """
     usable, tables = trials[task.usable(trials)], []
     outcome, _, terms = (formula or "").rpartition("~")
-    outcomes = [outcome.strip()] if outcome.strip() else list(task.outcomes)
+    outcomes = [named] if (named := outcome.strip()) else list(task.outcomes)
     for outcome in outcomes if len(usable) else []:
         try:
             table = regression(usable, f"{outcome} ~ {terms.strip() or task.terms(usable)}", own.varying_terms())
             tables.append(table.assign(task=task.name))
         except (ChoicelabError, np.linalg.LinAlgError) as error:
-            if formula:
+            if formula and (named or usable[outcome].nunique() > 1):
                 raise ChoicelabError(str(error)) from None
             notes.append(f"No regression of {outcome}: {error}")
     if not tables:

@@ -13,6 +13,7 @@ from ...stimuli.errors import ChoicelabError
 FEWEST_FOR_MIXED = 3
 _BOUNDLESS_LOG_ODDS = 100  # a standard error that shows the outcomes to be separated
 PROPORTIONS = "; in proportions, since some kinds of trial never vary in outcome"
+INDEPENDENT = "with trials as independent, which describes only these people"
 Frames = TypeVar("Frames")
 
 
@@ -59,6 +60,20 @@ def _mixed(y: np.ndarray, design: np.ndarray, people: np.ndarray, random: list[i
     return inverse @ rest[p, :p], np.linalg.norm(inverse, axis=1) * rest[p, p] / (n - p) ** 0.5
 
 
+def _bias_reduced_errors(
+    design: np.ndarray, weights: np.ndarray, residuals: np.ndarray, people: np.ndarray
+) -> np.ndarray:
+    """Mancl and DeRouen's, for a GEE with independent working correlation: Σ dd′, with d = (ΣA − A)⁻¹·score a person.
+
+    statsmodels gets the same from a trials × trials matrix for each person.
+    """
+    rows = pd.Series(people).groupby(people).indices.values()
+    informations = np.array([design[own].T * weights[own] @ design[own] for own in rows])
+    scores = np.array([residuals[own] @ design[own] for own in rows])
+    shifts = np.linalg.pinv(informations.sum(axis=0) - informations, hermitian=True) @ scores[..., None]
+    return np.sqrt((shifts[..., 0] ** 2).sum(axis=0))
+
+
 def _binary(y: np.ndarray, design: np.ndarray, people: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, bool]:
     """Estimates and standard errors, by GEE if the `people` are given; and whether they are of proportions.
 
@@ -66,7 +81,6 @@ def _binary(y: np.ndarray, design: np.ndarray, people: np.ndarray | None) -> tup
     the same in everyone, but its error is no smaller than if the trials were independent.
     """
     from statsmodels.genmod.families import Binomial, Gaussian
-    from statsmodels.genmod.generalized_estimating_equations import GEE
     from statsmodels.genmod.generalized_linear_model import GLM
 
     plain = GLM(y, design, Binomial()).fit()
@@ -75,13 +89,15 @@ def _binary(y: np.ndarray, design: np.ndarray, people: np.ndarray | None) -> tup
         plain = GLM(y, design, Gaussian()).fit()
     if people is None:
         return plain.params, plain.bse, separated
-    robust = GEE(y, design, people, family=plain.family).fit(start_params=plain.params, cov_type="bias_reduced")
-    return robust.params, np.fmax(robust.bse, plain.bse) if separated else robust.bse, separated
+    weights = plain.family.variance(plain.mu)
+    robust = _bias_reduced_errors(design, weights, y - plain.mu, people)
+    return plain.params, np.fmax(robust, plain.bse) if separated else robust, separated
 
 
 def _frames(formula: str, data: pd.DataFrame, function: Callable[..., Frames]) -> Frames:
     import patsy
 
+    data = data[[name for name in data if name in formula]]
     data = data.astype(dict.fromkeys(data.select_dtypes("str"), object))
     try:
         return function(formula, data, eval_env=patsy.EvalEnvironment([{"np": np, "pd": pd}]), return_type="dataframe")
@@ -94,6 +110,14 @@ def design_of(terms: str, data: pd.DataFrame) -> pd.DataFrame:
     import patsy
 
     return _frames(terms, data, patsy.dmatrix)
+
+
+def redundant_term(design: pd.DataFrame) -> str | None:
+    """The first that those before it already account for, whatever their units."""
+    columns = design.to_numpy() / np.maximum(np.abs(design.to_numpy()).max(axis=0), 1e-300)
+    triangle = np.asarray(np.linalg.qr(columns, "r"))
+    ranks = (np.linalg.matrix_rank(triangle[:, : at + 1], rtol=1e-10) for at in range(design.shape[1]))
+    return next((name for at, (name, rank) in enumerate(zip(design.columns, ranks)) if rank <= at), None)
 
 
 def _degrees(design: pd.DataFrame, people: np.ndarray, own_variance: Collection[int]) -> np.ndarray:
@@ -122,7 +146,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 def regression(data: pd.DataFrame, formula: str, varying_terms: Collection[str] | None = None) -> pd.DataFrame:
     """One outcome. A 0/1 outcome gets a logistic model. Only `varying_terms`, if given, may vary between people."""
     import patsy
-    from scipy.special import stdtr
+    from scipy.special import stdtr, stdtrit
     from statsmodels.regression.linear_model import OLS
 
     if re.search(r"\|\s*participant", formula):
@@ -130,10 +154,15 @@ def regression(data: pd.DataFrame, formula: str, varying_terms: Collection[str] 
             f"Leave the terms with | out of {formula!r}. Random effects by participant are added for you."
         )
     outcome, design = _frames(formula, data, patsy.dmatrices)
-    if outcome.shape[1] != 1 or len(design) <= design.shape[1] or np.linalg.matrix_rank(design) < design.shape[1]:
-        raise ChoicelabError(f"{formula!r} needs a numeric outcome, and terms that vary apart from each other.")
+    if outcome.shape[1] != 1 or len(design) <= design.shape[1] or not np.isfinite(np.hstack([design, outcome])).all():
+        raise ChoicelabError(f"{formula!r} needs a numeric outcome, finite terms, and more trials than terms.")
+    if redundant := redundant_term(design):
+        raise ChoicelabError(
+            f"In {formula!r}, {redundant} does not vary apart from the terms before it. Drop one of them."
+        )
+    units = design.abs().max().to_numpy()
     y, people = outcome.to_numpy()[:, 0], pd.factorize(data.loc[design.index, "participant"])[0]
-    binary, count, columns, separated = set(y) <= {0, 1}, people.max() + 1, design.to_numpy(), False
+    binary, count, columns, separated = set(y) <= {0, 1}, people.max() + 1, design.to_numpy() / units, False
     if np.ptp(y) == 0:
         raise ChoicelabError(f"{outcome.columns[0]} is the same on every trial, so it cannot be regressed.")
     with warnings.catch_warnings():
@@ -145,7 +174,7 @@ def regression(data: pd.DataFrame, formula: str, varying_terms: Collection[str] 
                 fitted = OLS(y, columns).fit()
                 estimate, se = fitted.params, fitted.bse
             df = np.full(len(se), float(len(y) - len(se)))
-            method = "trials as independent: describes only these people"
+            method = "logistic " * binary + INDEPENDENT
         elif binary:
             estimate, se, separated = _binary(y, columns, people)
             df, method = _degrees(design, people, range(len(se))), "logistic GEE, bias-reduced errors"
@@ -159,5 +188,8 @@ def regression(data: pd.DataFrame, formula: str, varying_terms: Collection[str] 
     if separated:
         method = method.removeprefix("logistic ") + PROPORTIONS
     table = {"outcome": outcome.columns[0], "term": design.columns.str.replace("Intercept", "intercept")}
+    estimate, se = estimate / units, se / units
+    reach = stdtrit(df, 0.975) * se
     table |= {"estimate": estimate, "se": se, "df": df, "p": 2 * stdtr(df, -np.abs(estimate / se))}
+    table |= {"low": estimate - reach, "high": estimate + reach}
     return pd.DataFrame(table | {"n_trials": len(y), "n_participants": count, "method": method})
