@@ -12,12 +12,12 @@ from ..experiments.studies.folder import Step, StudyFolder
 from ..experiments.studies.ledger import Entry
 from ..records.reader import frame_of_rows
 from ..records.session_csv import stored_rows
-from ..records.writer import is_running, sidecar
+from ..records.writer import is_running, replace_file, sidecar
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.money import decimals, money
 from .catalogue import known_task
 from .output.charts import Chart
-from .output.tables import finished, write_table
+from .output.tables import csv_of, finished
 from .sections.participants import quality
 from .task import Task
 
@@ -152,7 +152,7 @@ class Overview:
             (p.name, sum(s.step.begun for s in p.sessions), p.earned, p.paid, p.owed, self.currency, p.withdrawn)
             for p in self.people
         ]
-        write_table(path, finished(pd.DataFrame(rows, columns=columns).round(decimals(self.currency))))
+        replace_file(path, csv_of(finished(pd.DataFrame(rows, columns=columns).round(decimals(self.currency)))))
 
 
 def when(moment: datetime | None) -> str:

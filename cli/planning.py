@@ -43,11 +43,12 @@ def optimal(
     if declared.optimal is None:
         raise ChoicelabError(f"Task {declared.name} declares no optimal policies, so there are none to print.")
     options = own_options(option, nondecision=nondecision, set=assignments(values), sigma=sigma)
-    table = declared.optimal.of(options, f"task {declared.name}").table(declared.load_settings(config), seed)
+    asked, settings = declared.optimal.of(options, f"task {declared.name}"), declared.load_settings(config)
+    table = asked.table(settings, seed)
     show(table.drop(columns="values", errors="ignore"))
     if "values" in table:  # too long for a column
         print("", *(f"{row.policy}: {row.values}" for row in table.itertuples() if row.values), sep="\n")
-    print(f"Seed {seed}.")
+    print(*asked.remarks(settings), f"Seed {seed}.", sep="\n")
 
 
 @app.command()
@@ -83,6 +84,7 @@ def design(
 ) -> None:
     """Choose a study's size or a task's stimuli, and write the settings file."""
     from ..analysis.catalogue import find_task
+    from ..analysis.output.folder import prepare_folder
     from ..analysis.planning.design import design as answer
 
     declared = find_task(task)
@@ -92,9 +94,12 @@ def design(
     of_size |= {"participants": participants, "studies": studies, "set": assignments(values)}
     of_size |= shared.cohort_options(groups, sessions, spread, session_spread, shift)
     options = own_options(option, **of_task, **of_size)
+    if config and config.resolve() == (out / "settings.toml").resolve():
+        raise ChoicelabError(f"The new settings would replace {config}. Choose another --out.")
+    prepare_folder(out, "design", ["report.html", "settings.toml"])
     results, settings = answer(declared, declared.load_settings(config), options, seed)
     results.record("design", recorded(context) | {"settings": settings})
-    (results.save(out) / "settings.toml").write_text(settings.toml(), encoding="utf-8")
+    results.save(out, {"settings.toml": settings.toml().encode()})
     print(*results.sentences, f"Report: {out / 'report.html'}", f"Settings: {out / 'settings.toml'}", sep="\n")
 
 
@@ -118,12 +123,14 @@ def recover(
     """Simulate known models, fit them, and show which models and parameters come back."""
     from ..analysis.catalogue import find_task
     from ..analysis.options import Options
+    from ..analysis.output.folder import prepare_folder
     from ..analysis.planning.recovery import recover as run_recovery
     from ..analysis.work import cluster
     from ..records.tables import hashes
 
     declared, options = find_task(task), Options.of({"effort": effort, "seed": seed}, "recover")
     settings, own = declared.load_settings(config), own_options(option, likelihood=likelihood)
+    prepare_folder(out, "recover")
     with cluster(scheduler):
         results = run_recovery(
             declared, settings, models, participants, assignments(values), study, options, own, studies

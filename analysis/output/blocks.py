@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
+from natsort import natsort_keygen
 from pydantic import Field
 
 from .charts import Chart
@@ -32,15 +33,23 @@ class Table:
     name: str | None = None
     shown: bool = True
     digits: int = 3  # significant ones, in the report
+    caption: str = ""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A row of findings.csv, and a sentence at the top of the report. Make both from the same numbers."""
+    """A row of findings.csv, and a sentence at the top of the report. Make both from the same numbers.
+
+    `title` is the question in words. A `caveat` weakens the answers before it. `advice` follows the sentence, but not
+    in the text for a paper.
+    """
 
     question: str
     answer: str
     sentence: str
+    title: str = ""
+    caveat: bool = False
+    advice: str = ""
 
 
 Block = Heading | Text | Table | Chart | Finding
@@ -53,12 +62,17 @@ class PrintedTable:
     header: list[str]
     numeric: list[bool]
     rows: list[list[str]]
+    caption: str = ""
+    folded: bool = False  # as a table of participants is
     kind: Literal["table"] = "table"
 
     @classmethod
-    def of(cls, table: pd.DataFrame, digits: int = 3) -> "PrintedTable":
+    def of(cls, table: pd.DataFrame, digits: int = 3, caption: str = "") -> "PrintedTable":
+        if folded := "participant" in table:
+            table = table.sort_values("participant", key=natsort_keygen(), kind="stable")
         header, numeric = [str(name).replace("_", " ") for name in table], [kind.kind in "if" for kind in table.dtypes]
-        return cls(header, numeric, [[number(cell, digits) for cell in row] for row in table.itertuples(index=False)])
+        rows = [[number(cell, digits) for cell in row] for row in table.itertuples(index=False)]
+        return cls(header, numeric, rows, caption, folded)
 
 
 Part = Annotated[Heading | Text | PrintedTable | Chart, Field(discriminator="kind")]

@@ -10,6 +10,11 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# In a report a colour has one meaning. Black and grey are for whatever is none of these.
+CONDITION_COLOURS = ("#0072b2", "#d55e00", "#56b4e9", "#e69f00")
+GROUP_COLOURS = ("#009e73", "#cc79a7", "#8c6d31", "#7b3294")
+MODEL_COLOURS = ("#332288", "#999933", "#882255", "#44aa99", "#cc6677", "#117733")
+GREYS = ("#cccccc", "#888888", "#222222", "#555555")
 Numbers = Annotated[
     Sequence[float] | np.ndarray,
     PlainValidator(lambda stored: np.array(stored, dtype=float)),
@@ -50,6 +55,7 @@ class Bars:
     series: dict[str, Numbers]
     errors: Numbers | None = None
     horizontal: bool = False
+    colours: Sequence[str] = ()  # one for each series
     kind: Literal["bars"] = "bars"
 
 
@@ -61,6 +67,7 @@ class Guide:
     y: float | None = None
     colour: str = "grey"
     style: Style = "dotted"
+    label: str | None = None
     kind: Literal["guide"] = "guide"
 
 
@@ -79,7 +86,7 @@ Mark = Annotated[Line | Histogram | Bars | Guide | Shares, Field(discriminator="
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """It has a legend if any of its marks has a label."""
+    """The labels of its marks go into the chart's legend."""
 
     marks: Sequence[Mark]
     xlabel: str = ""

@@ -2,6 +2,7 @@
 
 import io
 import math
+import string
 from contextlib import AbstractContextManager
 
 import matplotlib
@@ -13,6 +14,8 @@ from matplotlib.figure import Figure
 
 from .charts import COLOURS, Bars, Chart, Guide, Histogram, Line, Panel, Shares
 
+PRINT_DPI = 300
+_MOST_LETTERED = 12
 _STYLE = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -67,10 +70,11 @@ def _bars(axes: Axes, mark: Bars) -> None:
     places, width = np.arange(len(mark.names)), 0.8 / len(mark.series)
     for index, (label, values) in enumerate(mark.series.items()):
         shifted = places + (index + 0.5) * width - 0.4
+        colour = mark.colours[index] if mark.colours else None
         if mark.horizontal:
-            axes.barh(shifted, values, width, xerr=mark.errors, label=label)
+            axes.barh(shifted, values, width, xerr=mark.errors, label=label, color=colour)
         else:
-            axes.bar(shifted, values, width, yerr=mark.errors, label=label)
+            axes.bar(shifted, values, width, yerr=mark.errors, label=label, color=colour)
     if mark.horizontal:
         axes.set_yticks(places, mark.names)
         axes.set_ylim(len(places) - 0.4, -0.6)
@@ -79,12 +83,13 @@ def _bars(axes: Axes, mark: Bars) -> None:
 
 
 def _guide(axes: Axes, mark: Guide) -> None:
+    look = {"color": mark.colour, "linestyle": mark.style, "label": mark.label}
     if mark.x is not None and mark.y is not None:
-        axes.axline((mark.x, mark.y), slope=1, color=mark.colour, linestyle=mark.style)
+        axes.axline((mark.x, mark.y), slope=1, **look)
     elif mark.x is not None:
-        axes.axvline(mark.x, color=mark.colour, linestyle=mark.style)
+        axes.axvline(mark.x, **look)
     elif mark.y is not None:
-        axes.axhline(mark.y, color=mark.colour, linestyle=mark.style)
+        axes.axhline(mark.y, **look)
 
 
 def _shares(axes: Axes, mark: Shares) -> None:
@@ -121,8 +126,21 @@ def _panel(axes: Axes, panel: Panel, crowded: bool) -> None:
         axes.set_xlim(panel.xlim)
     if panel.ylim:
         axes.set_ylim(panel.ylim)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend()
+
+
+def letter(figure: Figure) -> None:
+    """Panels that are too many to letter, as a person each, go by their titles."""
+    for axes, name in zip(figure.axes, string.ascii_uppercase) if 1 < len(figure.axes) <= _MOST_LETTERED else []:
+        axes.set_title(name, loc="left", fontweight="bold", fontsize=11)
+
+
+def _legend(figure: Figure) -> None:
+    marks = {}
+    for axes in figure.axes:
+        marks |= {label: mark for mark, label in zip(*axes.get_legend_handles_labels()) if label not in marks}
+    if marks:
+        columns = min(len(marks), round(figure.get_figwidth() * 12 / (max(map(len, marks)) + 6)))
+        figure.legend(list(marks.values()), list(marks), loc="outside upper center", ncols=max(columns, 1))
 
 
 def draw(chart: Chart) -> Figure:
@@ -130,6 +148,8 @@ def draw(chart: Chart) -> Figure:
         figure = empty_figure(len(chart.panels), chart.columns, chart.height)
         for axes, panel in zip(figure.axes, chart.panels):
             _panel(axes, panel, crowded=chart.columns > 3)
+        letter(figure)
+        _legend(figure)
         if chart.xlabel:
             figure.supxlabel(chart.xlabel, fontsize=9)
         if chart.ylabel:

@@ -13,13 +13,14 @@ from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ...records.tables import LARGEST_TABLE_BYTES
-from ...records.writer import now, replace_file, software
+from ...records.writer import now, software
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.text_files import read_text
 from ..fits_table import with_estimates
 from .blocks import Block, Finding, Part, PrintedTable, Table
 from .charts import Chart
-from .tables import finished, read_table, write_table
+from .folder import PROVENANCE, replace_results
+from .tables import csv_of, finished, read_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,13 +74,14 @@ class Results:
         """Take in what a section yields. `prefix` goes before the names of its tables and figures."""
         for block in blocks:
             if isinstance(block, Finding):
-                row = pd.DataFrame([{"task": task} | vars(block)])
+                said = {"sentence": f"{block.sentence} {block.advice}".strip()}
+                row = pd.DataFrame([{"task": task} | vars(block) | said]).drop(columns="advice")
                 self.tables["findings"] = finished(pd.concat([self.tables.get("findings"), row]))
             elif isinstance(block, Table):
                 if block.name:
                     self.tables[_checked(prefix + block.name, self.tables)] = finished(block.data)
                 if block.shown:
-                    self.outline.append(PrintedTable.of(block.data, block.digits))
+                    self.outline.append(PrintedTable.of(block.data, block.digits, block.caption))
             elif isinstance(block, Chart):
                 self.outline.append(replace(block, name=_checked(prefix + block.name, self.figure_names)))
             else:
@@ -147,10 +149,15 @@ class Results:
                 return draw(part)
         raise ChoicelabError(f"These results have no figure {name!r}. They have: {', '.join(self.figure_names)}.")
 
-    def _page(self, figures: Path | None) -> str:
-        from .page import render_page
+    def _report(self) -> dict[str, bytes]:
+        """The page and its figures, as files."""
+        from .page import figure_files, render_page
 
-        return render_page(self.title, self.sentences, self.outline, self.figure, figures)
+        files = {
+            path: file for name in self.figure_names for path, file in figure_files(name, self.figure(name)).items()
+        }
+        findings = self.findings.to_dict("records") if "findings" in self.tables else []
+        return files | {"report.html": render_page(self.title, findings, self.outline, files).encode()}
 
     def __repr__(self) -> str:
         lines = [self.title, *self.sentences, f"Tables: {', '.join(self.tables)}"]
@@ -159,30 +166,26 @@ class Results:
     def _repr_html_(self) -> str:
         """In a frame, so that the page's styles stay out of the notebook's."""
         look = "width: 100%; height: 45rem; border: 0; background: white"
-        return f'<iframe sandbox style="{look}" srcdoc="{html.escape(self._page(None))}"></iframe>'
+        return (
+            f'<iframe sandbox style="{look}" srcdoc="{html.escape(self._report()["report.html"].decode())}"></iframe>'
+        )
 
-    def save(self, folder: Path | str) -> Path:
-        """Write the tables and, if there is one, the report with its figures. Returns the folder.
+    def save(self, folder: Path | str, more: Mapping[str, bytes] | None = None) -> Path:
+        """Write the tables, the report with its figures if there is one, and any `more` files. Returns the folder.
 
         What earlier results left in the folder goes, so that it never shows two analyses as one. Other files stay.
         """
-        folder = Path(folder)
-        earlier = _files_of_results(folder)
-        folder.mkdir(parents=True, exist_ok=True)
         tables = {name: finished(table) for name, table in self.tables.items()}
-        for name, table in tables.items():
-            write_table(folder / f"{name}.csv", table)
+        files = {f"{name}.csv": csv_of(table) for name, table in tables.items()} | dict(more or {})
         if self.meanings:
-            replace_file(folder / "predictions.json", json.dumps(self.meanings, indent=1, ensure_ascii=False).encode())
-        replace_file(folder / "provenance.json", json.dumps(self.provenance, indent=1).encode())
+            files["predictions.json"] = json.dumps(self.meanings, indent=1, ensure_ascii=False).encode()
         columns = {name: {column: _type_name(table[column]) for column in table} for name, table in tables.items()}
         contents = _Contents.model_validate({"title": self.title, "columns": columns, "outline": self.outline})
-        replace_file(folder / _CONTENTS, contents.model_dump_json().encode())
-        if self.outline:
-            replace_file(folder / "report.html", self._page(folder / "figures").encode())
-        for path in earlier - _files_of_results(folder):
-            path.unlink(missing_ok=True)
-        return folder
+        files |= {_CONTENTS: contents.model_dump_json().encode()} | (self._report() if self.outline else {})
+        made = {"software": software()} | self.provenance | {"files": sorted(files)}
+        files[PROVENANCE] = json.dumps(made, indent=1).encode()
+        replace_results(Path(folder), str(self.provenance.get("command", "")), files)
+        return Path(folder)
 
     @classmethod
     def read(cls, folder: Path | str) -> "Results":
@@ -197,7 +200,7 @@ class Results:
         else:
             raise ChoicelabError(f"{folder} holds no results. Name the folder that was given as --out.")
         results = cls(contents.title, outline=contents.outline, meanings=_json(folder / "predictions.json"))
-        results.provenance = _json(folder / "provenance.json")
+        results.provenance = {name: fact for name, fact in _json(folder / PROVENANCE).items() if name != "files"}
         for name, types in contents.columns.items():
             results.tables[name] = finished(read_table(folder / f"{name}.csv", types))
         return results
@@ -215,21 +218,6 @@ def _read_contents(folder: Path) -> _Contents:
 
 def _figure_names(outline: Iterable[Part]) -> list[str]:
     return [part.name for part in outline if isinstance(part, Chart)]
-
-
-def _files_of_results(folder: Path) -> set[Path]:
-    """Those that the results now in the folder list as theirs."""
-    try:
-        contents = _read_contents(folder)
-    except ChoicelabError:
-        return set()
-    names = [f"{name}.csv" for name in contents.columns]
-    names += [f"figures/{name}.{kind}" for name in _figure_names(contents.outline) for kind in ("png", "svg")]
-    if contents.outline:
-        names.append("report.html")
-    if "predictions" in contents.columns:
-        names.append("predictions.json")
-    return {folder / name for name in names}
 
 
 def _json(path: Path) -> dict:

@@ -1,19 +1,15 @@
 """Result tables on disk: safe to open in a spreadsheet, and read back as they were."""
 
 import io
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from ...records.spreadsheet import as_typed, inert
 from ...records.tables import LARGEST_TABLE_BYTES
-from ...records.writer import replace_file
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.text_files import read_text
-
-# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-_FORMULA = r"'*(?!-[\d.]+$)[=+@\t\r-]"
 
 
 def finished(table: pd.DataFrame) -> pd.DataFrame:
@@ -28,17 +24,9 @@ def finished(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _changed(cells: pd.Series, pattern: str, replacement: str) -> pd.Series:
-    return cells.replace(
-        {cell: re.sub(pattern, replacement, cell) for cell in cells.unique() if re.match(pattern, cell)}
-    )
-
-
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def csv_of(table: pd.DataFrame) -> bytes:
     """`table` must be `finished`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    safe = table.assign(**{name: _changed(table[name], f"^(?={_FORMULA})", "'") for name in table.select_dtypes("str")})
-    replace_file(path, safe.to_csv(index=False, lineterminator="\n").encode())
+    return inert(table).to_csv(index=False, lineterminator="\n").encode()
 
 
 def read_table(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
@@ -52,6 +40,4 @@ def read_table(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
         raise ChoicelabError(
             f"{path} has been changed since it was written ({error}). Run the analysis again."
         ) from None
-    for name in table.select_dtypes("str"):
-        table[name] = _changed(table[name].fillna(""), f"^'(?={_FORMULA})", "")
-    return table
+    return as_typed(table)
