@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from ..experiments.experiment import ModelNames, choose_models
@@ -15,7 +16,7 @@ from ..stimuli.errors import ChoicelabError
 from ..stimuli.settings import design_differences
 from .effects import Effect, split_by
 from .options import FitOptions, Options, given, refuse_undeclared
-from .output.blocks import number
+from .output.words import level_names, listing
 from .task import Task
 from .trials import by_task
 
@@ -26,12 +27,13 @@ class Unit:
 
     participant: str
     level: object
+    level_name: str
     trials: pd.DataFrame
     data: object  # as the task's models read them
 
     @property
     def label(self) -> str:
-        return self.participant if self.level is None else f"{self.participant}, {number(self.level)[:24]}"
+        return self.participant if self.level is None else f"{self.participant}, {self.level_name}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +78,29 @@ class Request:
     @cached_property
     def units(self) -> list[Unit]:
         by, units = self.by, []
+        names = level_names(self.trials[by]) if by else {}
         played = self.trials[self.trials["ended_by"] != INTERRUPTED]
         for key, trials in played.groupby(["participant", by] if by else ["participant"]):
-            units.append(Unit(key[0], key[1] if by else None, trials, self.task.data(trials, self.own)))
+            level, name = (key[1], names[key[1]]) if by else (None, "")
+            units.append(Unit(key[0], level, name, trials, self.task.data(trials, self.own)))
         return units
+
+    @cached_property
+    def missing_rows(self) -> pd.Series:
+        """For each participant who has any: the rows that are gone from the midst of their sessions."""
+        numbers = self.trials.groupby(["participant", "session"])["trial"]
+        missing = (numbers.max() - numbers.min() + 1 - numbers.size()).groupby("participant").sum()
+        return missing[missing > 0]
+
+    def _learns(self, model: Model) -> bool:
+        """Whether a trial's likelihood depends on the trials before it."""
+        trials = max(self.units, key=lambda unit: len(unit.trials)).trials
+        forwards, backwards = (
+            model.likelihood(self.task.data(each, self.own), self.options.fix) for each in (trials, trials[::-1])
+        )
+        values = {p.name: p.middle for p in forwards.parameters} | {p.name: p.usual[1] for p in model.parameters}
+        counted = forwards.counted
+        return not np.allclose(forwards.by_trial(values)[counted], backwards.by_trial(values)[::-1][counted], atol=1e-6)
 
     @cached_property
     def models(self) -> dict[Model, list[Parameter]]:
@@ -93,6 +114,16 @@ class Request:
                 self.dropped.append(str(error))
             else:
                 possible[model] = list(dict.fromkeys(p for each in likelihoods for p in each.parameters))
+        if len(self.missing_rows) and (learning := list(filter(self._learns, possible))):
+            note = (
+                f"Rows are missing from the sessions of {listing(self.missing_rows.index)} "
+                f"({self.missing_rows.sum():,} in all), so the models that learn from each trial were not fitted: "
+                f"{listing(model.name for model in learning)}. Restore the rows, and mark them with --leave-out "
+                "instead."
+            )
+            self.notes.append(note)
+            self.dropped.append(note)
+            return {model: own for model, own in possible.items() if model not in learning}
         return possible
 
     @property

@@ -36,6 +36,7 @@ def content_of(request: Request, unit: Unit) -> str:
             content.update(b"|".join(cell.tobytes() if isinstance(cell, np.ndarray) else b"-" for cell in cells))
         else:
             content.update("|".join(map(str, cells)).encode())
+    content.update(unit.trials["left_out"].to_numpy(bool).tobytes())
     file = request.task.file
     return digest(content.hexdigest(), file and file.sha256, request.own.model_dump(), sorted(request.fixed.items()))
 
@@ -118,7 +119,7 @@ def held_out_scores(request: Request, units: Sequence[Unit]) -> list[dict[str, f
     earlier = []
     for unit in units:
         trials = unit.trials[~_later(unit)]
-        earlier.append(Unit(unit.participant, unit.level, trials, request.task.data(trials, request.own)))
+        earlier.append(replace(unit, trials=trials, data=request.task.data(trials, request.own)))
     scores = []
     for unit, found in zip(units, solve_all(request, earlier)):
         later, likelihoods = _later(unit).to_numpy(), [m.likelihood(unit.data, request.fixed) for m in request.models]

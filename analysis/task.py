@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,17 @@ Mask = Callable[[pd.DataFrame], pd.Series]
 ReportSection = Callable[["Study"], Iterable[Block]]
 
 
+class Words(NamedTuple):
+    """How a report speaks of a column that a regression has."""
+
+    noun: str
+    change: str  # completes "Accuracy is 0.2 higher …"
+    reference: str  # where it is 0, to follow the effect of something that it interacts with
+
+
 def intact(trials: pd.DataFrame) -> pd.Series:
-    """The clock was sound, and the window had the keyboard."""
-    return (trials["clock_fault"] != 1) & (trials["focus_lost"] != 1)
+    """The clock was sound, the window had the keyboard, and the analyst has not left it out."""
+    return (trials["clock_fault"] != 1) & (trials["focus_lost"] != 1) & (trials.get("left_out", 0) != 1)
 
 
 def answered(trials: pd.DataFrame) -> pd.Series:
@@ -66,13 +74,14 @@ class Task(Experiment):
     usable: Mask = answered  # for summaries and regressions
     fitted: Mask | None = None  # for a PlainModel's likelihood, if not the usable ones
     above_chance: Mask | None = None  # where guessing is a bad sign, if not in all the usable ones
-    left_out: str = "Trials with no key, a clock fault or a lost focus are left out of summaries and regressions."
+    flags: Callable[[pd.DataFrame], Iterable[str]] = lambda trials: ()  # what else is amiss in one person's trials
+    left_out: str = "Trials with no key, a clock fault or a lost focus were left out of summaries and regressions."
 
     # Derived variables and regressions
     variables: Callable[[pd.DataFrame], Mapping[str, pd.Series]] = lambda trials: {}
     outcomes: Mapping[str, str] = field(default_factory=lambda: {"rt": "Response time (s)", "correct": "Accuracy"})
     terms: Callable[[pd.DataFrame], str] = field(default=added("block", "condition"))
-    wording: Mapping[str, str] = field(default_factory=dict)  # completes "Accuracy is 0.2 higher …" for each term
+    wording: Mapping[str, str | Words] = field(default_factory=dict)  # by column; a text alone is its `change`
 
     # Fitting
     options: type[FitOptions] = FitOptions
@@ -87,6 +96,7 @@ class Task(Experiment):
     behaviour: tuple[ReportSection, ...] | None = None  # by default the learning curves
     model_checks: tuple[ReportSection, ...] | None = None  # by default the predictive checks
     methods: Callable[["Study"], str] | None = None  # the sentences that describe the task
+    title_of: Callable[[pd.DataFrame], str] | None = None  # where `title` would not be true of all trials
 
     # The console's curve of a running session, from its usable trials
     live: Callable[[pd.DataFrame], Panel] = running_mean

@@ -24,6 +24,7 @@ from .shared import (
     assignments,
     listed,
     own_options,
+    pairs,
     recorded,
     show,
 )
@@ -78,16 +79,29 @@ def import_(
     task: Task,
     files: list[Path],
     out: Out,
-    participant: Annotated[str | None, typer.Option(help="By default taken from the file.")] = None,
+    participant: Annotated[str | None, typer.Option(help="By default from that column, or the file's name.")] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Map a column. Repeatable.")] = None,
+    values: Annotated[
+        list[str] | None, typer.Option("--set", metavar="OURS=VALUE", help="For a column that they lack.")
+    ] = None,
+    config: Config = None,
 ) -> None:
-    """Convert files in a task's published formats into sessions."""
+    """Convert other tables of a task's trials into sessions. Columns that are not the task's are kept."""
     from ..analysis.catalogue import find_task
-    from ..records.importing import import_files
+    from ..analysis.output.words import count
+    from ..records.finding import matches
+    from ..records.importing import Source, import_files
 
     declared = find_task(task)
     if declared.importer is None:
         raise ChoicelabError(f"Task {declared.name} declares no importer, so there is no format to convert from.")
-    print(f"Wrote {len(import_files(declared, declared.importer, files, out, participant))} session(s) to {out}.")
+    given = declared.load_settings(config) if config else None, pairs("--column", column), pairs("--set", values)
+    sources = [Source(path, *given) for typed in files for path in matches(typed)]
+    written = import_files(declared, declared.importer, sources, out, participant)
+    people = list(dict.fromkeys(path.name.removeprefix("sub-").rpartition("_ses-")[0] for path in written))
+    print(
+        f"Wrote {count(len(written), 'session')} of {count(len(people), 'participant')} to {out}: {', '.join(people)}."
+    )
 
 
 def _fit_or_analyze(
@@ -108,6 +122,9 @@ def _fit_or_analyze(
     pool: Annotated[bool, typer.Option("--pool", help="Pool sessions whose designs differ.")] = False,
     include: Include = None,
     exclude: Exclude = None,
+    leave_out: Annotated[
+        str | None, typer.Option(help='Trials that only teach the models, such as "rt < 0.2".')
+    ] = None,
     likelihood: task_flags.Likelihood = None,
     as_published: task_flags.AsPublished = False,
     loss: task_flags.Loss = None,
@@ -120,6 +137,8 @@ def _fit_or_analyze(
     from ..analysis import load
     from ..analysis.analyzing import analysis_results, fit_results
     from ..analysis.options import Options, given
+    from ..analysis.output.folder import prepare_folder
+    from ..analysis.trials import left_out_where
     from ..analysis.work import cluster
 
     command = str(context.info_name)
@@ -129,7 +148,8 @@ def _fit_or_analyze(
     options = Options.of(given(common | {"effects": effects, "hierarchy": not no_hierarchy, "jobs": jobs}), command)
     own = own_options(option, likelihood=likelihood, as_published=as_published, loss=loss)
     trials = load(paths, task=task, include=listed(include), exclude=listed(exclude))
-    out.mkdir(parents=True, exist_ok=True)  # a folder that cannot be made should not cost the wait
+    trials = left_out_where(trials, leave_out) if leave_out else trials
+    prepare_folder(out, command)  # one that cannot be used should not cost the wait
     with cluster(scheduler):
         if command == "analyze":
             results = analysis_results(trials, models, formula, predict, options, own)
@@ -156,4 +176,7 @@ def bids(paths: Sources, out: Out, task: TaskFiles = None, include: Include = No
     from ..records.bids import export_bids
 
     trials = read(paths, task, include=listed(include), exclude=listed(exclude), practice=True)
-    print(f"Wrote {export_bids(trials, known_task, out)} session(s) to {out}.")
+    private = export_bids(trials, known_task, out)
+    print(f"Wrote {trials['session_id'].nunique()} session(s) to {out}.", *trials.attrs["notes"], sep="\n")
+    if private:
+        print(f"Left out, since they could identify people: {', '.join(private)}.")

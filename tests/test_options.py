@@ -122,5 +122,5 @@ def test_a_covariate_with_the_name_of_a_derived_variable_is_kept_apart(folders):
     Path("data/a/participants.tsv").write_text("participant_id\tthreshold\nsub-001\t3\n")
     trials = load("data/a")
     assert set(trials["participant_threshold"]) == {3} and trials["threshold"].equals(trials["position"].abs())
-    with pytest.raises(ChoicelabError, match="both a derived variable and a column of the participants file"):
+    with pytest.raises(ChoicelabError, match="both of the task and of your own"):
         regress(trials, "rt ~ threshold")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from choicelab.analysis import Results, fit, load
+from choicelab.analysis import Results, fit, load, regress
 from choicelab.analysis.catalogue import built_in_tasks, find_task
 from choicelab.experiments.agents import Person, play
 from choicelab.experiments.resuming import is_complete, stored_session
@@ -33,7 +33,7 @@ def played(task="a", name="007", seed=1, session=1, mode="real", **changes):
 
 
 def same(a, b):
-    a, b = (table.drop(columns=["file", "interrupted"], errors="ignore") for table in (a, b))
+    a, b = (table.drop(columns=["file", "interrupted", "notes"], errors="ignore") for table in (a, b))
     pd.testing.assert_frame_equal(a, b, check_dtype=False)
 
 
@@ -273,15 +273,13 @@ def test_bids_export_is_valid_and_fully_described(command, tmp_path):
     assert len(list((tmp_path / "bids").rglob("*_beh.tsv"))) == 3
 
 
-@pytest.mark.parametrize(
-    ("last", "message"), [("3,old,about 40", "among numbers"), ("3,Old,40", "spelled differently")]
-)
+@pytest.mark.parametrize(("last", "message"), [("3,old,about 40", "among numbers"), ("3,Old,40", "spelled both")])
 def test_slips_in_the_participants_file_are_refused(tmp_path, last, message):
     for name in "123":
         write_session(tmp_path, *played(name=name))
     (tmp_path / "participants.csv").write_text(f"participant_id,group,age\n1,old,70\n2,young,20\n{last}\n")
-    with pytest.raises(ChoicelabError, match=f"row 4.*{message}"):
-        load(tmp_path)
+    with pytest.raises(ChoicelabError, match=f"participants.csv.*{message}"):
+        regress(load(tmp_path), "group + age")
 
 
 def test_a_damaged_first_row_is_not_taken_for_a_title(command, tmp_path):

@@ -82,9 +82,12 @@ def _at_stake(trials: pd.DataFrame) -> pd.Series:
 
 
 def feedback_test(trials: pd.DataFrame, seed: int) -> FeedbackTest | None:
-    """Each trial counts by the coins that hang on it. None if there are too few trials, or no outcome was in doubt."""
+    """Each trial counts by the coins that hang on it. None if there are too few trials, or no outcome was in doubt.
+
+    Trials that the analyst left out count too, since they may have been chosen by their outcomes.
+    """
     rng, at_stake = np.random.default_rng(seed), _at_stake(trials)
-    trials, observed, redrawn = trials[usable(trials)], np.zeros(2), np.zeros((_REDRAWS, 2))
+    trials, observed, redrawn = trials[usable(trials.assign(left_out=0))], np.zeros(2), np.zeros((_REDRAWS, 2))
     for _, person in trials.groupby(["participant", "design"]):
         settings = designs_of(person)[0]
         sequences = [own for _, own in person.groupby("condition")] if settings.cued else [person]

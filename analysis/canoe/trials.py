@@ -18,18 +18,7 @@ from ..task import intact
 
 OUTCOMES = {"threshold": "Threshold (px)", "rt": "Response time (s)", "correct": "Accuracy"}
 _PUBLISHED_OVERHEAD_S = 4.05
-_READ = (
-    "condition",
-    "rt",
-    "duration",
-    "coins",
-    "correct",
-    "anticipated",
-    "position",
-    "ended_by",
-    "clock_fault",
-    "focus_lost",
-)
+_READ = ("condition", "rt", "duration", "coins", "correct", "anticipated", "position", "ended_by")
 
 
 def usable(trials: pd.DataFrame) -> pd.Series:
@@ -38,6 +27,11 @@ def usable(trials: pd.DataFrame) -> pd.Series:
 
 def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
     return {"threshold": trials["position"].abs(), "hard": (trials["condition"] == "hard").astype(int)}
+
+
+def flags(trials: pd.DataFrame) -> Iterator[str]:
+    if trials.loc[trials["condition"] == "easy", "anticipated"].mean() > 0.5:
+        yield "answers without looking"
 
 
 def anticipation_shares(trials: pd.DataFrame) -> dict[str, float]:
@@ -97,7 +91,7 @@ def _paths(trials: pd.DataFrame) -> Paths:
 
 
 def history_of(trials: pd.DataFrame, options: CanoeOptions) -> History:
-    columns = {name: trials[name].to_numpy() for name in _READ}
+    columns = {name: trials[name].to_numpy() for name in _READ} | {"intact": intact(trials).to_numpy()}
     if options.as_published:
         # The authors' code takes one time for both t and d, and a timeout for an answer at once.
         wait = columns["duration"] - columns["rt"] - designs_of(trials)[0].fixed_s

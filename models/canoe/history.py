@@ -46,7 +46,7 @@ def fill_from_rows(trials: np.ndarray, rows: Mapping[str, object]) -> None:
     """Set all but the recent means from a session's columns, or from the cells of one row."""
     for name in ("rt", "duration", "coins", "correct", "anticipated", "position"):
         trials[name] = rows[name]
-    ended_by, intact = rows["ended_by"], (rows["clock_fault"] != 1) & (rows["focus_lost"] != 1)
+    ended_by, intact = rows["ended_by"], np.asarray(rows.get("intact", True), bool)
     trials["hard"] = rows["condition"] == "hard"
     trials["threshold"] = np.abs(trials["position"])
     trials["answered"] = (ended_by != "timeout") & intact
