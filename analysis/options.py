@@ -1,7 +1,7 @@
 """The choices of an analysis: those that every task has, and the bases from which a task declares its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from typing import Generic, Literal, Self
 
 import pandas as pd
@@ -102,6 +102,10 @@ class Optimal(Declared, ABC, Generic[TaskSettings]):
     @abstractmethod
     def table(self, settings: TaskSettings, seed: int) -> pd.DataFrame:
         """The best policies and what they earn."""
+
+    def remarks(self, settings: TaskSettings) -> Iterable[str]:
+        """Sentences to go under it."""
+        return ()
 
 
 class Design(Declared, ABC, Generic[TaskSettings]):

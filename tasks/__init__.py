@@ -6,7 +6,7 @@ from ..analysis.output.charts import Bars, Chart, Guide, Histogram, Line, Panel,
 from ..analysis.sections.behaviour import learning_curves
 from ..analysis.sections.checks import predictive_checks
 from ..analysis.study import Study
-from ..analysis.task import Task, added, answered, crossed, intact
+from ..analysis.task import Task, Words, added, answered, crossed, intact
 from ..experiments.fixed_blocks import FixedBlocks, FixedBlockScreens
 from ..experiments.timed_blocks import TimedBlockRow, TimedBlocks, TimedBlockScreens
 from ..models.likelihood import Quantity, Surface
@@ -49,6 +49,7 @@ __all__ = [
     "TimedBlockSettings",
     "TimedBlockTexts",
     "TimedBlocks",
+    "Words",
     "added",
     "answered",
     "artwork",

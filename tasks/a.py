@@ -4,7 +4,7 @@ from functools import partial
 
 from ..analysis.canoe import behaviour_sections, checks, model_sections, questions, trials
 from ..analysis.canoe.optimal import CanoeOptimal
-from ..analysis.task import Task, crossed, running_mean
+from ..analysis.task import Task, Words, crossed, running_mean
 from ..experiments.canoe_task.columns import CanoeRow
 from ..experiments.canoe_task.importing import read_published
 from ..experiments.canoe_task.protocol import CanoeProtocol
@@ -25,17 +25,14 @@ task = Task(
     usable=trials.usable,
     above_chance=lambda rows: rows["condition"] == "easy",
     left_out=(
-        "Timeouts and trials with a clock fault or a lost focus are left out of regressions. All that had feedback "
-        "teach the models."
+        "Timeouts and trials with a clock fault or a lost focus were left out of regressions. All that had feedback "
+        "taught the models."
     ),
     variables=trials.variables,
     outcomes=trials.OUTCOMES,
     terms=crossed("block", "hard"),
-    wording={
-        "block": "with each block in easy trials",
-        "hard": "in hard trials at the outset",
-        "block:hard": "per block in hard trials than in easy ones",
-    },
+    wording={"hard": Words("difficulty", "in hard trials than in easy ones", "in easy trials")},
+    flags=trials.flags,
     options=trials.CanoeOptions,
     prepare=trials.history_of,
     questions=(questions.answers,),

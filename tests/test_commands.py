@@ -75,7 +75,7 @@ def test_a_report_on_too_few_trials_says_what_it_can(command, tmp_path):
 def test_design_writes_settings_that_run(command, tmp_path):
     command("design", "clicks", "--accuracy", 0.8, "--sigma", 0, "--out", tmp_path)
     printed = command("optimal", "clicks", "--config", tmp_path / "settings.toml")
-    assert float(printed.splitlines()[1].split()[-2]) == pytest.approx(0.8, abs=0.01)
+    assert float(printed.splitlines()[1].split()[-3]) == pytest.approx(0.8, abs=0.01)
     values = ["--set", "height_easy=150", "--set", "height_hard=100", "--pool", 6]
     command("design", "a", "--model", "constant", "--effect", "threshold~hard", *values, "--out", tmp_path)
     assert settings_of("a", tmp_path / "settings.toml").blocks < 40

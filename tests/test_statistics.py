@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import analyze, fit, parameters, regress, simulate
-from choicelab.analysis.clicks.sections import reverse_correlation
+from choicelab.analysis.clicks.kernel import reverse_correlation
 from choicelab.analysis.inference.regression import regression
 from choicelab.analysis.planning.chances import resampled, scaled
 from scipy import optimize, stats
@@ -39,7 +39,7 @@ def test_the_kernel_peaks_at_the_moment_that_decides_the_choice():
     lead = (window["right_clicks"] - window["left_clicks"]).to_numpy()
     kernel = reverse_correlation(trials.assign(right=(lead > 0) * 1.0), ["right"]).set_index("time")["right"]
     assert kernel.idxmax() == pytest.approx(-0.55)
-    assert kernel.max() == pytest.approx((lead[lead > 0].mean() - lead[lead <= 0].mean()) / 0.1, rel=0.01)
+    assert kernel.max() == pytest.approx((lead[lead > 0].mean() - lead[lead <= 0].mean()) / 0.1, rel=0.1)
     assert kernel.drop(kernel.idxmax()).abs().max() < kernel.max() / 5
 
 

@@ -29,7 +29,7 @@ _FEATURES = (
     Feature("share of answers within 1 s", lambda trials: (trials["rt"] < 1).mean()),
     Feature("share of keys held from the start", lambda trials: trials["anticipated"].mean()),
     Feature("share of timeouts", lambda trials: (trials["ended_by"] == "timeout").mean(), with_misses=True),
-    Feature("SD of thresholds (px)", lambda trials: trials["threshold"].std()),
+    Feature("SD of thresholds", lambda trials: trials["threshold"].std(), unit=" px"),
     Feature("correlation of successive thresholds", _persistence),
 )
 
@@ -49,12 +49,15 @@ def _each_person(study: Study, replays: Replays) -> Chart:
     panels = []
     for best, sessions in list(replays.items())[:MOST_PANELS]:
         observed, predicted = _by_block(best.unit.trials), _by_block(pd.concat(sessions))
-        marks = [Line(y.index, y, colour=study.colours[c], style="none", marker=".") for c, y in observed.items()]
-        marks += [Line(y.dropna().index, y.dropna(), colour=study.colours.get(c)) for c, y in predicted.items()]
+        marks = [Line(y.index, y, c, study.colours[c], "none", ".") for c, y in observed.items()]
+        marks += [
+            Line(y.dropna().index, y.dropna(), f"{c}, model", study.colours.get(c), "dashed")
+            for c, y in predicted.items()
+        ]
         panels.append(Panel(marks, title=f"{best.unit.label}: {best.model.name}"))
     caption = (
-        "Thresholds by block (dots), and their mean in new sessions played by the best model (lines), easy in blue "
-        f"and hard in orange: {len(panels)} of {len(replays)} shown."
+        "Thresholds by block (dots), and their mean in new sessions played by the best model (dashed): "
+        f"{len(panels)} of {len(replays)} shown."
     )
     return Chart("participants", caption, panels, 4, 1.7 if len(panels) > 1 else 3, "Block", "Threshold (px)")
 
@@ -84,7 +87,7 @@ def stability(study: Study) -> Iterator[Block]:
     sentence = f"{count} fits are unstable: they lose over a nat when their estimates are rounded as printed."
     if len(unstable):
         sentence += f" They are of {', '.join(unstable['model'].unique())}, and {unstable['best'].sum()} won by BIC."
-    yield Finding("unstable fits", count, sentence)
+    yield Finding("unstable fits", count, sentence, caveat=True)
     if len(unstable):
         yield Heading("Unstable fits")
         yield Text(

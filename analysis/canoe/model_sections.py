@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
+from natsort import natsorted
 
 from ...models.canoe import Model
 from ...models.canoe.declaration import CONDITIONS
@@ -25,8 +26,10 @@ def thresholds(study: Study) -> Iterator[Block]:
     curves = np.array([cast(CanoeLikelihood, best.likelihood()).curves(best.values, times) for best in study.best])
     panels = []
     for state, name in enumerate(CONDITIONS):
-        each = [Line(times, curve, colour="lightgrey") for curve in curves[:MOST_PANELS, state]]
-        median = Line(times, np.median(curves[:, state], axis=0), colour=study.colours.get(name))
+        if name not in set(study.usable["condition"]):
+            continue
+        each = [Line(times, curve, "a participant", "lightgrey") for curve in curves[:MOST_PANELS, state]]
+        median = Line(times, np.median(curves[:, state], axis=0), f"{name}, median", study.colours.get(name))
         panels.append(Panel([*each, median], "Time (s)", "Threshold (px)", name))
     caption = (
         "The threshold of each participant's best model at its mean level over the session (grey), and the median. "
@@ -51,19 +54,23 @@ def _detections(fitted: Fitted) -> dict[str, object]:
 def detection(study: Study) -> Iterator[Block]:
     """The paper's Figure 20."""
     detecting = best_of(each for each in study.fitted if _model(each).detects and each.unit.trials["steps"].count())
-    table = pd.DataFrame(map(_detections, detecting))
+    table = pd.DataFrame(map(_detections, natsorted(detecting, lambda each: each.unit.participant)))
     if table.empty:
         return
-    rightly = Bars(list(table["participant"]), {name: table[f"{name} detected"] for name in CONDITIONS})
+    rightly = Bars(
+        list(table["participant"]),
+        {name: table[f"{name} detected"] for name in CONDITIONS},
+        colours=list(study.colours.values()),
+    )
     heights = table.filter(regex="height|20")
     names = [name.replace("_", " ").replace(" ", "\n", 1) for name in heights]
     caption = (
-        "Left: how often each participant's best detection model takes a trial for what it is. Right: the detection "
+        "A: how often each participant's best detection model takes a trial for what it is. B: the detection "
         "height, and the thresholds after each detection in the first and last 20 such trials (±1 SE)."
     )
     panels = [
         Panel([rightly], ylabel="Detected rightly", ylim=(0, 1.25)),
-        Panel([Bars(names, {"": heights.mean()}, heights.sem().fillna(0))], ylabel="px"),
+        Panel([Bars(names, {"": heights.mean()}, heights.sem().fillna(0), colours=["grey"])], ylabel="px"),
     ]
     yield Heading("Detecting the condition")
     yield Chart("detection", caption, panels)

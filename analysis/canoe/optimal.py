@@ -1,20 +1,23 @@
 """The best that can be done in the canoe task."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from ...models.canoe.declaration import CONDITIONS
 from ...models.canoe.model import NONDECISION_S
 from ...models.canoe.optimal import Payoffs, Performance, detection, weibull
-from ...stimuli.canoe import CanoeSettings
+from ...stimuli.canoe import CanoeSettings, SettingsOfA, SettingsOfB
 from ...stimuli.errors import ChoicelabError
 from ..options import Optimal
+
+NEAR_BEST = 0.02
 
 
 def _own_policy(payoffs: Payoffs, values: Mapping[str, float]) -> Performance:
@@ -50,6 +53,16 @@ class CanoeOptimal(Optimal[CanoeSettings]):
         }
         return pd.concat(tables, names=["block"]).reset_index(level="block")
 
+    def remarks(self, settings: CanoeSettings) -> Iterator[str]:
+        near = _near_best(*Payoffs(settings, self.nondecision).constant_rates())
+        ranges = [f"{low:.0f} to {high:.0f} px" + f" ({name})" * settings.cued for name, (low, high) in near.items()]
+        where = " in the first block" * bool(settings.payoffs)
+        yield (
+            f"Constant thresholds that earn within {NEAR_BEST:.0%} of the best{where}: "
+            f"{', '.join(dict.fromkeys(ranges))}."
+        )
+        yield from filter(None, [papers_optimum(settings)])
+
     def _table(self, settings: CanoeSettings, seed: int) -> pd.DataFrame:
         payoffs = Payoffs(settings, self.nondecision)
         policies = [_own_policy(payoffs, self.set)] if self.set else []
@@ -65,7 +78,31 @@ class CanoeOptimal(Optimal[CanoeSettings]):
 
 class Benchmark(NamedTuple):
     heights: dict[str, float]  # each condition's best constant threshold
-    rate: float  # the best of any policy
+    near_best: dict[str, tuple[float, float]]  # the lowest and the highest that earn nearly as much
+    grid: np.ndarray
+    rates: np.ndarray  # condition × grid
+    rate: float  # the best of any policy, with no delay: a held key has none
+
+    @property
+    def constant_rate(self) -> float:
+        return float(self.rates.max())
+
+
+def _near_best(grid: np.ndarray, rates: np.ndarray) -> dict[str, tuple[float, float]]:
+    near = rates >= rates.max() - NEAR_BEST * abs(rates.max())
+    return {condition: (grid[own].min(), grid[own].max()) for condition, own in zip(CONDITIONS, near)}
+
+
+def papers_optimum(settings: CanoeSettings) -> str:
+    """Nothing for a design that is not the paper's."""
+    if settings.design == SettingsOfA().design:
+        return "Khodadadi et al. (2017) put the best thresholds at about 155 px in easy trials and 0 in hard ones."
+    if settings.design == SettingsOfB().design:
+        return (
+            "Khodadadi et al. (2017) give 0.905 coins a second for the best single threshold, which is near what the "
+            "steps and timing of Experiment A would earn."
+        )
+    return ""
 
 
 def benchmark_for(settings: CanoeSettings) -> Benchmark:
@@ -76,7 +113,6 @@ def benchmark_for(settings: CanoeSettings) -> Benchmark:
 @cache
 def _benchmark(stored: str) -> Benchmark:
     settings = CanoeSettings.model_validate_json(stored)
-    payoffs = Payoffs(settings, NONDECISION_S)
-    best = payoffs.best_constant().values
-    heights = {condition: best[f"height_{condition}" if settings.cued else "height"] for condition in CONDITIONS}
-    return Benchmark(heights, payoffs.best_of_all().rate)
+    grid, rates = Payoffs(settings, NONDECISION_S).constant_rates()
+    heights: dict[str, float] = dict(zip(CONDITIONS, grid[rates.argmax(axis=1)].tolist()))
+    return Benchmark(heights, _near_best(grid, rates), grid, rates, Payoffs(settings, 0).best_of_all().rate)

@@ -1,5 +1,7 @@
 """The best that can be done in the clicks task."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from pydantic import Field
@@ -9,6 +11,7 @@ from ...stimuli.clicks import ClicksSettings, snr
 from ..options import Optimal
 
 _SAMPLE_CLICKS = 10_000_000
+_NEAR_BEST = 0.005
 
 
 def sample_for(
@@ -38,7 +41,15 @@ class ClicksOptimal(Optimal[ClicksSettings]):
                     best = sample.best_discount(model, self.sigma)
                     hits = sample.hits(model, best, self.sigma)
                     error = hits.std() / np.sqrt(len(hits))
-                    rows.append(
-                        about | {"observer": model, "best_discount": best, "accuracy": hits.mean(), "se": error}
-                    )
+                    row = {"observer": model, "best_discount": best, "accuracy": hits.mean(), "se": error}
+                    grid = best * np.geomspace(0.1, 10, 33) if best else np.linspace(0, 2, 33)
+                    near = grid[sample.accuracy(model, grid, self.sigma) >= hits.mean() - _NEAR_BEST]
+                    rows.append(about | row | {"near_best": f"{near.min():.2g}–{near.max():.2g}"})
         return pd.DataFrame(rows)
+
+    def remarks(self, settings: ClicksSettings) -> Iterator[str]:
+        yield f"near_best has the discounts, on a grid, whose accuracy is within {_NEAR_BEST:g} of the best."
+        if any((c.rate_high, c.rate_low) == (20, 5) for c in settings.conditions) and 1 in settings.hazard_rates:
+            yield (
+                "At 20 and 5 Hz with one swap a second, Radillo et al. (2019) give 6.7457 as the best linear discount."
+            )

@@ -1,6 +1,7 @@
 """The clicks report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,14 @@ import pandas as pd
 from ...models.clicks.equations import choices
 from ..fitting import Fitted
 from ..output.blocks import Block, Finding, Heading, Table, Text
-from ..output.charts import Chart, Line, Panel, binned, mean_line
+from ..output.charts import Chart, Guide, Line, Panel, binned, mean_line
 from ..sections.models import MOST_PANELS
 from ..study import Study
+from .kernel import reverse_correlation
 from .trials import after_swap, lead, trains_of
 
-_KERNEL_BINS = 8
-_MOST_IN_A_LEGEND = 6
+_MOST_KINDS = 12
+_TITLE = "How accurate are the choices?"
 
 
 def _p_right(study: Study, fitted: list[Fitted]) -> pd.Series:
@@ -38,11 +40,11 @@ def _normative(data: pd.DataFrame) -> pd.Series:
 def _accuracy_panel(data: pd.DataFrame, column: str, title: str) -> Panel:
     data = data.dropna(subset=column)
     data = data.assign(x=binned(data[column], 20 if column == "block" else 8))
-    lines = [mean_line(data, "x", "correct", "participants", marker="o")]
+    lines = [mean_line(data, "x", "correct", "participants", "black", marker="o")]
     if data["predicted"].notna().any():
-        lines.append(mean_line(data, "x", "predicted", "best model", style="dashed"))
+        lines.append(mean_line(data, "x", "predicted", "best model", "#555555", style="dashed"))
     if data["normative"].notna().any():
-        lines.append(mean_line(data, "x", "normative", "normative", style="dotted"))
+        lines.append(mean_line(data, "x", "normative", "normative", "#888888", style="dotted"))
     return Panel(lines, title, "Accuracy")
 
 
@@ -57,6 +59,8 @@ def accuracy(study: Study) -> Iterator[Block]:
     correct = {name: np.where(data["correct_side"] == "right", p, 1 - p) for name, p in observers.items()}
     data = data.assign(after_swap=after_swap(data), **correct)
     across = {"duration": "Duration (s)", "after_swap": "Time since the last swap (s)", "block": "Block"}
+    if data["block"].nunique() == 1:
+        del across["block"]
     if data["after_swap"].isna().all():
         yield Text("Accuracy against time since the last swap is left out: no swaps are recorded.")
         del across["after_swap"]
@@ -72,7 +76,7 @@ def accuracy(study: Study) -> Iterator[Block]:
         yield Text(
             "The normative observer and D are left out: these files do not give the click rates and hazard rate."
         )
-        yield Finding("accuracy", theirs, f"Accuracy is {theirs}.")
+        yield Finding("accuracy", theirs, f"Accuracy is {theirs}.", _TITLE)
         return
     people = data.groupby(["condition", "hazard_rate", "participant"])[["correct", "normative"]].mean()
     people["D"] = 1 - people["correct"] / people["normative"]
@@ -80,26 +84,11 @@ def accuracy(study: Study) -> Iterator[Block]:
     yield Text("D is the accuracy lost, relative to the normative observer's.")
     yield Table(groups.mean().assign(se_of_D=groups["D"].sem()).reset_index(), "accuracy")
     yield Finding(
-        "accuracy", theirs, f"Accuracy is {theirs}, where the normative observer has {overall['normative']:.1%}."
+        "accuracy",
+        theirs,
+        f"Accuracy is {theirs}, where the normative observer has {overall['normative']:.1%}.",
+        _TITLE,
     )
-
-
-def reverse_correlation(data: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    """For each time before the end: right minus left clicks per second before right choices, minus before left ones."""
-    trains = trains_of(data)
-    edges = np.linspace(0, np.quantile(trains.duration, 0.75), _KERNEL_BINS + 1)
-    ago, width = trains.duration[trains.trial] - trains.times, edges[1]
-    lead = np.histogram2d(trains.trial, ago, [np.arange(len(data) + 1), edges], weights=trains.sides)[0] / width
-    rows = []
-    for i, end in enumerate(edges[1:]):
-        heard = data[["participant", *columns]].assign(lead=lead[:, i])[trains.duration >= end - 1e-9]
-        for participant, own in heard.groupby("participant"):
-            p = own[columns]
-            contrast = (
-                p.mul(own["lead"], axis=0).sum() / p.sum() - (1 - p).mul(own["lead"], axis=0).sum() / (1 - p).sum()
-            )
-            rows.append({"participant": participant, "time": width / 2 - end, **contrast})
-    return pd.DataFrame(rows)
 
 
 def psychometric(trials: pd.DataFrame) -> Panel:
@@ -116,23 +105,30 @@ def what_drives_choices(study: Study) -> Iterator[Block]:
     data = data.assign(right=(data["choice"] == "right") * 1.0, lead=binned(lead(data), 11), **models)
 
     def lines(table: pd.DataFrame, x: str) -> list[Line]:
-        fitted = [mean_line(table, x, column, name, style="dashed") for name, column in zip(names, models)]
+        fitted = [
+            mean_line(table, x, column, name, study.model_colours[name], "dashed")
+            for name, column in zip(names, models)
+        ]
         return [mean_line(table, x, "right", "participants", "black", marker="o"), *fitted]
 
     kernel = reverse_correlation(data, ["right", *models])
+    observed, *fitted = lines(kernel, "time")
+    if kernel["participant"].nunique() == 1:
+        observed = replace(observed, error=kernel.sort_values("time")["se"].to_numpy())
     panels = [
         Panel(lines(data, "lead"), "Right minus left clicks", "P(right)"),
-        Panel(lines(kernel, "time"), "Time from the sound's end (s)", "Clicks per second"),
+        Panel([observed, *fitted, Guide(y=0)], "Time from the sound's end (s)", "Excess clicks a second"),
     ]
     caption = (
-        "Left: the psychometric curve. Right: the reverse-correlation kernel, which is the lead of the right ear "
-        "before right choices minus that before left ones. Dashed lines are the fitted models on the same trials."
+        "A: the psychometric curve. B: the reverse-correlation kernel, which is the right ear's lead beyond what like "
+        "trials have, before right choices minus before left ones. Bands are ±1 SE. Dashed lines are the fitted "
+        "models on the same trials."
     )
     yield Heading("What drives choices")
     yield Chart("choices", caption, panels)
 
 
-def _posterior(fitted: Fitted, labelled: bool) -> Line:
+def _posterior(fitted: Fitted, colour: str) -> Line:
     """The discount's, on a grid and under a flat prior, with the other parameters held at their estimates."""
     likelihood, centre, limits = fitted.likelihood(), fitted.values["discount"], fitted.fit.intervals["discount"]
     discount = next(p for p in likelihood.parameters if p.name == "discount")
@@ -140,7 +136,7 @@ def _posterior(fitted: Fitted, labelled: bool) -> Line:
     grid = np.linspace(low, high + 1e-6, 41)
     total = likelihood.total(likelihood.candidates(*(fitted.values | {"discount": value} for value in grid)))
     density = np.exp(total - total.max())
-    return Line(grid, density / np.trapezoid(density, grid), fitted.unit.label if labelled else None)
+    return Line(grid, density / np.trapezoid(density, grid), f"a participant, in {fitted.model.name}", colour)
 
 
 def posteriors(study: Study) -> Iterator[Block]:
@@ -152,7 +148,7 @@ def posteriors(study: Study) -> Iterator[Block]:
         return
     panels = []
     for name, own in by_model.items():
-        lines = [_posterior(each, labelled=len(own) <= _MOST_IN_A_LEGEND) for each in own[:MOST_PANELS]]
+        lines = [_posterior(each, study.model_colours[name]) for each in own[:MOST_PANELS]]
         panels.append(Panel(lines, "Discount (1/s)", "Density", name))
     caption = (
         f"The posterior on a grid, under a flat prior, for up to {MOST_PANELS} fits of each model. As in the paper "
@@ -162,11 +158,28 @@ def posteriors(study: Study) -> Iterator[Block]:
     yield Chart("posteriors", caption, panels)
 
 
-def methods(study: Study) -> str:
-    trials = study.trials
-    kinds = trials[["rate_high", "rate_low", "hazard_rate"]].dropna().drop_duplicates().itertuples(index=False)
-    rates = "".join(f"; rates of {high:.3g} and {low:.3g} Hz swapping at {hazard:g} Hz" for high, low, hazard in kinds)
+def title_of(trials: pd.DataFrame) -> str:
+    hazards = trials["hazard_rate"]
     return (
-        "Participants did the dynamic clicks task (Radillo et al., 2019), with sounds of "
-        f"{trials['duration'].min():.1f} to {trials['duration'].max():.1f} s{rates}."
+        "Dynamic clicks task"
+        if (hazards > 0).any()
+        else "Static clicks task"
+        if hazards.notna().all()
+        else "Clicks task"
+    )
+
+
+def methods(study: Study) -> str:
+    trials, kinds = study.trials, []
+    for high, low, hazard in (
+        trials[["rate_high", "rate_low", "hazard_rate"]].dropna().drop_duplicates().itertuples(index=False)
+    ):
+        kinds.append(
+            f"{high:.3g} and {low:.3g} Hz " + (f"that swapped at {hazard:g} Hz" if hazard else "that never swapped")
+        )
+    shortest, longest = (f"{duration:.2g}" for duration in trials["duration"].agg(["min", "max"]))
+    length = shortest if shortest == longest else f"{shortest} to {longest}"
+    rates = f", and rates of {'; '.join(kinds)}" if 0 < len(kinds) <= _MOST_KINDS else ""
+    return (
+        f"Participants did the {title_of(trials).lower()} (see Radillo et al., 2019), with sounds of {length} s{rates}."
     )

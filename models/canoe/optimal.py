@@ -215,14 +215,17 @@ class Payoffs:
         halves = {"_easy": easy, "_hard": hard} if self.cued else {"": easy}
         return {name + end: float(value) for end, half in halves.items() for name, value in zip(names, half)}
 
-    def best_constant(self) -> Performance:
+    def constant_rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """A grid of heights, and each condition's rates on it. If cued, the other's height is at its best."""
         heights = np.arange(0, self.settings.flag_px + GRID_PX, GRID_PX)
         easy, hard = (self.outcomes(weibull(heights), condition) for condition in (False, True))
         rates = self.rate(easy[:, :, None], hard[:, None])
-        i, j = np.unravel_index(rates.argmax(), rates.shape) if self.cued else [np.diag(rates).argmax()] * 2
-        return self._performance(
-            "constant", self._named(["height"], heights[[i]], heights[[j]]), easy[:, i], hard[:, j]
-        )
+        return heights, np.array([rates.max(axis=1), rates.max(axis=0)] if self.cued else [np.diag(rates)] * 2)
+
+    def best_constant(self) -> Performance:
+        heights, rates = self.constant_rates()
+        easy, hard = heights[rates.argmax(axis=1)][:, None]
+        return self.assess("constant", self._named(["height"], easy, hard), weibull(easy), weibull(hard))
 
     def _evolve(
         self,
