@@ -27,7 +27,7 @@ def install(source, place):
             f"choicelab/{p.relative_to(ROOT)}"
             for n in LAYERS
             for p in (ROOT / n).rglob("*")
-            if p.suffix in (".py", ".html")
+            if p.suffix in (".py", ".html", ".toml")
         }
         missing = ours - set(zipfile.ZipFile(package).namelist())
         assert not missing, f"not in the wheel: {missing}"

@@ -1,7 +1,8 @@
 """A whole analysis: fits, regressions, predictions, and each task's sections."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 import pandas as pd
 
@@ -14,10 +15,11 @@ from .inference.comparison import compare
 from .options import Effort, Options, given
 from .output.blocks import Block, Finding, Heading, Table
 from .output.results import Results
+from .output.words import listing
 from .predicting import Predictor, prediction_table
 from .regressing import regress_task, stacked
 from .request import Request, requests
-from .sections import behaviour, checks, methods, models, participants, population
+from .sections import behaviour, checks, methods, models, participants, population, regressions, summary
 from .study import Study
 
 
@@ -49,21 +51,23 @@ def _answers(study: Study) -> Iterator[Block]:
     for section in study.task.questions:
         yield from section(study)
     if study.fitted:
-        yield from models.verdicts(study)
         yield from population.findings(study)
+        yield from models.verdicts(study)
+    for reason in study.request.dropped:
+        yield Finding("models left out", "", reason, caveat=True)
 
 
-def _sections(study: Study, notes: Sequence[str]) -> Iterator[Block]:
-    task = study.task
-    yield from participants.included(study, notes)
-    yield from _answers(study)
+def _behaviour(study: Study) -> Iterator[Block]:
+    yield from regressions.regressions(study)
     if len(study.usable):
-        for section in (behaviour.learning_curves,) if task.behaviour is None else task.behaviour:
+        for section in (behaviour.learning_curves,) if study.task.behaviour is None else study.task.behaviour:
             yield from section(study)
         yield from behaviour.curves_by_group(study)
-    yield from behaviour.regressions(study)
-    for reason in study.request.dropped:
-        yield Finding("models left out", "", reason)
+
+
+def _models(study: Study) -> Iterator[Block]:
+    task = study.task
+    yield from _answers(study)
     if study.fitted:
         yield from models.comparison(study)
         for section in (checks.predictive_checks,) if task.model_checks is None else task.model_checks:
@@ -71,12 +75,26 @@ def _sections(study: Study, notes: Sequence[str]) -> Iterator[Block]:
         yield from population.estimates(study)
         yield from models.estimates(study)
     else:
-        yield Finding(task.model_question, "undecided", " ".join(["No model was fitted.", *study.request.notes[:1]]))
-    yield from methods.methods(study)
+        sentence = " ".join(["No model was fitted.", *study.request.notes[:1]])
+        yield Finding(task.model_question, "undecided", sentence, "Which model describes the data best?")
+
+
+def _split(blocks: Iterable[Block]) -> tuple[list[Finding], list[Block]]:
+    """The findings, with what weakens them after them; and the rest."""
+    blocks = list(blocks)
+    findings = sorted((block for block in blocks if isinstance(block, Finding)), key=lambda finding: finding.caveat)
+    return findings, [block for block in blocks if not isinstance(block, Finding)]
+
+
+def _sections(study: Study, notes: Sequence[str], absent: Mapping[str, Sequence[str]]) -> list[Block]:
+    (who, data), (done, curves) = _split(participants.included(study, notes, absent)), _split(_behaviour(study))
+    answers, fits = _split(_models(study))
+    text = [*summary.results(study, who, answers), *methods.methods(study)]
+    return [*who, *answers, *done, *text, *data, *curves, *fits]
 
 
 def _title(asked: Sequence[Request]) -> str:
-    return " and ".join(request.task.title for request in asked)
+    return listing(r.task.title_of(r.trials) if r.task.title_of else r.task.title for r in asked)
 
 
 def fit_results(
@@ -115,20 +133,21 @@ def analysis_results(
     _check_predicted(asked, predict)
     # Regressions come first: a mistyped formula should not cost the wait for the fits.
     notes: dict[Request, list[str]] = {request: [] for request in asked}
-    regressions = {r: regress_task(r.task, r.trials, formula, r.own, notes[r]) for r in asked}
+    regressed = {r: regress_task(r.task, r.trials, formula, r.own, notes[r]) for r in asked}
     fitted = {request: with_intervals(request, fit_request(request)) for request in asked}
 
     results = Results(_title(asked))
     _add_fits(results, fitted, predict)
-    results.add([Table(stacked(list(regressions.values())), "regressions", shown=False)])
+    results.add([Table(stacked(list(regressed.values())), "regressions", shown=False)])
     for request in asked:
-        task, study = request.task, Study(request, fitted[request], regressions[request])
-        blocks = list(_sections(study, [*trials.attrs.get("notes", []), *request.notes, *notes[request]]))
+        task, study = request.task, Study(request, fitted[request], regressed[request], formula or "")
+        blocks = _sections(
+            study, [*trials.attrs.get("notes", []), *request.notes, *notes[request]], trials.attrs.get("absent", {})
+        )
         if len(asked) > 1:
-            at, first = next((at, block) for at, block in enumerate(blocks) if isinstance(block, Finding))
-            blocks[at] = replace(first, sentence=f"{task.title}. {first.sentence}")
-        heading = Heading(task.title if len(asked) > 1 else "The evidence", level=2)
-        results.add([heading, *blocks], task.name, prefix=f"{task.name}-")
+            first, title = cast(Finding, blocks[0]), _title([request])
+            blocks[:1] = Heading(title, level=2), replace(first, sentence=f"{title}. {first.sentence}")
+        results.add(blocks, task.name, prefix=f"{task.name}-")
     recorded = {"models": models, "formula": formula, "predict": predict} | options.model_dump() | dict(own)
     results.record("analyze", recorded, trials.attrs.get("inputs"))
     return results
@@ -158,7 +177,7 @@ def analyze(
     >>> from choicelab.analysis import simulate
     >>> results = analyze(simulate("clicks", "linear", 3, seed=1), "linear")
     >>> results.sentences[0]
-    '3 participant(s) gave 1,800 trials in 3 session(s). These data are simulated.'
+    'The data are 1,800 trials from 3 participants, in 3 sessions. These data are simulated.'
     >>> results.figure("clicks-accuracy").axes[0].get_ylabel()
     'Accuracy'
     """

@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import cycle
 
 import pandas as pd
+from natsort import natsorted
 
 from ..models.model import Model
+from .effects import Effect
 from .fitting import Fitted, best_of, table_of
 from .options import FitOptions, Options
-from .output.charts import COLOURS
+from .output.charts import CONDITION_COLOURS, GROUP_COLOURS, MODEL_COLOURS
+from .output.words import level_names
 from .populations import Population
 from .request import Request
 from .task import Task
@@ -22,6 +26,7 @@ class Study:
     request: Request
     fitted: list[Fitted]
     regressions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    formula: str = ""  # the user's own
 
     @property
     def task(self) -> Task:
@@ -50,8 +55,8 @@ class Study:
 
     @cached_property
     def best(self) -> list[Fitted]:
-        """Each participant's best fit by BIC."""
-        return best_of(self.fitted)
+        """Each participant's best fit by BIC, in the natural order of their IDs."""
+        return natsorted(best_of(self.fitted), lambda each: each.unit.participant)
 
     @cached_property
     def populations(self) -> dict[Model, Population]:
@@ -76,18 +81,36 @@ class Study:
         return table.groupby(["participant", "model"], sort=False)["log_evidence"].sum().unstack()
 
     @cached_property
-    def grouping(self) -> str | None:
-        """The column by whose few levels figures are split: that of --by, or the first such of --effects."""
+    def factors(self) -> list[str]:
+        """The columns of a few levels that --by, --effects or the formula name, which summaries are split by."""
         named = [name for effect in self.request.effects for name in effect.columns(self.trials)]
+        terms = Effect("", self.formula.rpartition("~")[2]).columns(self.trials)
+        named += [name for name in terms if self.trials[name].dtype == "str"]
         named = [self.options.by] if self.options.by else named
-        return next((name for name in named if name != "condition" and 1 < self.trials[name].nunique() <= 4), None)
+        return [name for name in dict.fromkeys(named) if name != "condition" and 1 < self.trials[name].nunique() <= 4][
+            :2
+        ]
+
+    @property
+    def grouping(self) -> str | None:
+        """The one of those that figures are split by."""
+        return next(iter(self.factors), None)
 
     @cached_property
     def colours(self) -> dict[str, str]:
         """Each condition's."""
-        return {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(self.task.conditions(self.trials))}
+        return dict(zip(self.task.conditions(self.trials), cycle(CONDITION_COLOURS)))
+
+    @cached_property
+    def model_colours(self) -> dict[str, str]:
+        return dict(zip([model.name for model in self.request.models], cycle(MODEL_COLOURS)))
+
+    @cached_property
+    def group_names(self) -> dict[object, str]:
+        names = level_names(self.trials[self.grouping]) if self.grouping else {}
+        return {level: f"{str(self.grouping).replace('_', ' ')} {name}" for level, name in names.items()}
 
     @cached_property
     def group_colours(self) -> dict[object, str]:
-        """For each level of `grouping`: colours that the first two conditions do not have."""
-        return dict(zip(sorted(self.trials[self.grouping].dropna().unique()), COLOURS[2:])) if self.grouping else {}
+        """For each level of `grouping`."""
+        return dict(zip(self.group_names, GROUP_COLOURS))

@@ -13,7 +13,8 @@ from ..effects import FEWEST_PEOPLE
 from ..fitting import Fitted
 from ..inference.comparison import DECISIVE
 from ..inference.objective import Objective
-from ..output.blocks import Block, Finding, Heading, Table, Text, p_value
+from ..output.blocks import Block, Finding, Heading, Table, Text
+from ..output.words import apa_p, figure
 from ..sections.verdict import UNDECIDED, Verdict
 from ..study import Study
 from .feedback import OUTCOME, REINFORCED, FeedbackTest, feedback_test
@@ -24,6 +25,12 @@ _LEVEL = 0.05
 _DRAWS = 256
 _REINFORCEMENT = "reinforcement"
 _MARKS = {_REINFORCEMENT: REINFORCED, "reward": OUTCOME, "accuracy": OUTCOME}  # the statistic that each rule moves
+_TITLES = {
+    "shape": "Does the threshold move within a trial?",
+    "feedback": "Do outcomes change later thresholds?",
+    "rule": "How are thresholds learned?",
+    "strategy": "Do people use one threshold, or detect the condition first?",
+}
 _BY_POSITION = "The position likelihood cannot tell. Use the default one."
 
 
@@ -61,14 +68,18 @@ def _all_moves(study: Study, name: str) -> np.ndarray:
     return np.column_stack([_moves(each, values[:, number]) for number, each in enumerate(fits)])
 
 
+def _undecided(question: str, sentence: str, advice: str = "") -> Finding:
+    return Finding(question, UNDECIDED, sentence, _TITLES[question], advice=advice)
+
+
 def shape(study: Study) -> Finding:
     families = {m.name: "changing" if m.shape.parameters else "constant" for m in _models(study)}
     if _by_position(study) or len(set(families.values())) < 2:
         remedy = _BY_POSITION if _by_position(study) else "Fit models with a constant and with a changing threshold."
-        return Finding("shape", UNDECIDED, f"Whether the threshold moves within a trial is undecided. {remedy}")
+        return _undecided("shape", "Whether the threshold moves within a trial was not tested.", remedy)
     verdict = Verdict.of(study, families)
     if verdict.obstacle:
-        return Finding("shape", UNDECIDED, verdict.sentence("threshold's shape"))
+        return verdict.finding("shape", "threshold's shape", _TITLES["shape"])
     changing = study.log_evidence(each for each in study.sound if families.get(each.model.name) == "changing")
     moves = _all_moves(study, name := changing.sum().idxmax())
     kinds = {
@@ -80,9 +91,12 @@ def shape(study: Study) -> Finding:
     kind, sure = commonest.mode()[0], commonest.value_counts(normalize=True).iloc[0] > DECISIVE
 
     typical = np.median(moves, axis=1)
-    size = f"In {name}, the median person's threshold moves by {np.median(typical):+.0%} from quick to slow answers"
+    size = (
+        f"In the {name} model, the median person's threshold moves by {np.median(typical):+.0%} from quick to slow "
+        "answers"
+    )
     if len(moves) > 1:
-        size += " (95% interval {:+.0%} to {:+.0%})".format(*np.quantile(typical, [0.025, 0.975]))
+        size += " (95% CI [{:+.0%}, {:+.0%}])".format(*np.quantile(typical, [0.025, 0.975])).replace("-", "−")
     if sure and kind != "constant":
         answer = kind if verdict.answer == "changing" else UNDECIDED
     elif verdict.answer == "constant" or (sure and len(moves) > 1):
@@ -91,26 +105,38 @@ def shape(study: Study) -> Finding:
         answer = UNDECIDED
     opening = {
         "constant": f"The threshold is constant within a trial, to within {_NEGLIGIBLE:.0%}.",
-        UNDECIDED: f"Whether the threshold moves within a trial is undecided. {verdict.remedy}",
+        UNDECIDED: "Whether the threshold moves within a trial is undecided.",
     }.get(answer, f"The threshold is {answer} within a trial.")
-    return Finding("shape", answer, f"{opening} {size}. A {verdict.leader} threshold leads ({verdict.grounds}).")
+    sentence = (
+        f"{opening} {size.replace('by -', 'by −')}. Among the models, a {verdict.leader} threshold leads "
+        f"({verdict.grounds})."
+    )
+    return Finding("shape", answer, sentence, _TITLES["shape"], advice=verdict.remedy * (answer == UNDECIDED))
 
 
-def feedback(test: FeedbackTest | None) -> Finding:
+def feedback(test: FeedbackTest | None, whole: bool) -> Finding:
     if test is None:
-        return Finding("feedback", UNDECIDED, "There are too few trials to test whether outcomes change thresholds.")
-    grounds = f"randomisation test, {p_value(test.p)}"
+        why = "there are too few trials whose outcome was in doubt" if whole else "rows are missing from the sessions"
+        return _undecided("feedback", f"Whether outcomes change later thresholds was not tested: {why}.")
+    grounds = f"randomisation test, {apa_p(test.p)}"
     if test.approximate:
         grounds += "; approximate, since the side pressed was not recorded"
     if test.p > _LEVEL:
-        sentence = f"Whether outcomes change later thresholds is undecided ({grounds}). More trials would help."
-        return Finding("feedback", UNDECIDED, sentence)
+        sentence = f"Whether outcomes change later thresholds is undecided ({grounds})."
+        return _undecided("feedback", sentence, "More trials would help.")
     ways = []
     if (part := test.parts.loc[OUTCOME])["p"] <= _LEVEL:
-        ways.append(f"they are {'lower' if part['z'] < 0 else 'higher'} after a correct answer than after an error")
+        ways.append(
+            f"they are {'lower' if part['z'] < 0 else 'higher'} after a correct answer than after an error (z = "
+            f"{figure(part['z'])})"
+        )
     if (part := test.parts.loc[REINFORCED])["p"] <= _LEVEL:
-        ways.append(f"they move {'towards' if part['z'] > 0 else 'away from'} a threshold that paid")
-    return Finding("feedback", "yes", f"Outcomes change later thresholds ({grounds}): {', and '.join(ways)}.")
+        ways.append(
+            f"they move {'towards' if part['z'] > 0 else 'away from'} a threshold that paid (z = {figure(part['z'])})"
+        )
+    return Finding(
+        "feedback", "yes", f"Outcomes change later thresholds ({grounds}): {', and '.join(ways)}.", _TITLES["feedback"]
+    )
 
 
 def _reinforcement(study: Study, families: dict[str, str], test: FeedbackTest) -> Finding | None:
@@ -125,10 +151,10 @@ def _reinforcement(study: Study, families: dict[str, str], test: FeedbackTest) -
     if _REINFORCEMENT not in verdict.support or verdict.answer not in (_REINFORCEMENT, UNDECIDED):
         return None
     sentence = (
-        f"Thresholds are learned by reinforcement: they move towards values that paid ({p_value(p)}), which no other "
+        f"Thresholds are learned by reinforcement: they move towards values that paid ({apa_p(p)}), which no other "
         "rule predicts, and no other rule that uses feedback fits clearly better."
     )
-    return Finding("rule", _REINFORCEMENT, sentence)
+    return Finding("rule", _REINFORCEMENT, sentence, _TITLES["rule"])
 
 
 def rule(study: Study, test: FeedbackTest | None) -> Finding:
@@ -136,12 +162,12 @@ def rule(study: Study, test: FeedbackTest | None) -> Finding:
     families, undecided = {m.name: m.rule_family for m in _models(study)}, "How thresholds are learned is undecided."
     if len(set(families.values())) < 2 or not study.populations:
         remedy = f"That takes models of several rules, fitted hierarchically to {FEWEST_PEOPLE} people or more."
-        return Finding("rule", UNDECIDED, f"{undecided} {remedy}")
+        return _undecided("rule", "How thresholds are learned was not tested.", remedy)
     if test and (found := _reinforcement(study, families, test)):
         return found
     verdict, moved = Verdict.of(study, families), test is not None and test.p <= _LEVEL
     if verdict.answer == UNDECIDED or (verdict.answer == BLIND and not moved):
-        return Finding("rule", verdict.answer, verdict.sentence("learning rule"))
+        return verdict.finding("rule", "learning rule", _TITLES["rule"])
     if verdict.answer == BLIND:
         doubt = "but outcomes do change thresholds. The true rule may be none of those fitted"
     elif not (test and moved):
@@ -149,8 +175,9 @@ def rule(study: Study, test: FeedbackTest | None) -> Finding:
     elif verdict.answer in _MARKS and test.parts.loc[_MARKS[verdict.answer], "p"] > _LEVEL:
         doubt = "but outcomes do not act in the way that it needs. The true rule may be none of those fitted"
     else:
-        return Finding("rule", verdict.answer, verdict.sentence("learning rule"))
-    return Finding("rule", UNDECIDED, f"{undecided} The best fit is {verdict.leader} ({verdict.grounds}), {doubt}.")
+        return verdict.finding("rule", "learning rule", _TITLES["rule"])
+    best = "blind to outcomes" if verdict.leader == BLIND else f"by {verdict.leader}"
+    return _undecided("rule", f"{undecided} The rule that fits best is {best} ({verdict.grounds}), {doubt}.")
 
 
 def strategy(study: Study) -> Finding:
@@ -158,14 +185,15 @@ def strategy(study: Study) -> Finding:
     families = {m.name: kinds[m.conditions] for m in _models(study) if m.conditions in kinds}
     if _by_position(study) or len(set(families.values())) < 2:
         remedy = _BY_POSITION if _by_position(study) else "Fit both a single threshold and detection."
-        return Finding("strategy", UNDECIDED, f"The strategy is undecided. {remedy}")
+        return _undecided("strategy", "The strategy was not tested.", remedy)
     verdict = Verdict.of(study, families)
-    return Finding("strategy", verdict.answer, verdict.sentence("strategy"))
+    return verdict.finding("strategy", "strategy", _TITLES["strategy"])
 
 
 def answers(study: Study) -> Iterator[Block]:
-    test = feedback_test(study.trials, study.options.seed)
-    yield from (shape(study), feedback(test), rule(study, test))
+    whole = study.request.missing_rows.empty  # what was removed may have been chosen by its outcome
+    test = feedback_test(study.trials, study.options.seed) if whole else None
+    yield from (shape(study), feedback(test, whole), rule(study, test))
     if not designs_of(study.trials)[0].cued:
         yield strategy(study)
     if test:

@@ -10,8 +10,9 @@ import pandas as pd
 from ...experiments.agents import Person
 from ...models.parameter import Values
 from ..fitting import Fitted
-from ..output.blocks import Block, Finding, Heading, Table, Text, number
+from ..output.blocks import Block, Finding, Heading, Table, Text
 from ..output.charts import Chart, Histogram, Panel
+from ..output.words import figure, without_unit
 from ..study import Study
 from ..task import Task
 from ..trials import made_up, play_people
@@ -21,6 +22,7 @@ from .behaviour import curve_panels
 _SESSIONS, _FEWEST_EACH, _MOST_EACH = 100, 2, 20
 _FALSE_ALARMS = 0.05  # over all the features together
 _MOST_NAMED = 4
+_TITLE = "Do the models describe the data?"
 _ENDS = 1 / 8  # of the blocks: those that stand for the start of a session, and for its end
 
 
@@ -31,6 +33,7 @@ class Feature:
     name: str
     of: Callable[[pd.DataFrame], float]
     with_misses: bool = False  # whether it is given the trials that are not usable too
+    unit: str = ""
 
 
 Replays = Mapping[Fitted, Sequence[pd.DataFrame]]
@@ -58,9 +61,11 @@ def _change(trials: pd.DataFrame, outcome: str) -> float:
 def outcome_features(outcomes: Mapping[str, str]) -> list[Feature]:
     features = []
     for outcome, title in outcomes.items():
-        title = title[0].lower() + title[1:]
-        features.append(Feature(f"mean {title}", lambda trials, name=outcome: trials[name].mean()))
-        features.append(Feature(f"change in {title} over the session", lambda t, name=outcome: _change(t, name)))
+        title, unit = without_unit(title)
+        features.append(Feature(f"mean {title}", lambda trials, name=outcome: trials[name].mean(), unit=unit))
+        features.append(
+            Feature(f"change in {title} over the session", lambda t, name=outcome: _change(t, name), unit=unit)
+        )
     return features
 
 
@@ -92,22 +97,24 @@ def feature_table(task: Task, features: Sequence[Feature], replays: Replays) -> 
     half = np.maximum(half, 1 / min(best.n_trials for best in replays))
     table = table.assign(low=table["models"] - half, high=table["models"] + half)
     table["missed"] = ~table["data"].between(table["low"], table["high"])
-    return table.rename_axis(["condition", "feature"]).reset_index()
+    table = table.rename_axis(["condition", "feature"]).reset_index()
+    return table.assign(unit=table["feature"].map({feature.name: feature.unit.strip() for feature in features}))
 
 
 def _verdict(table: pd.DataFrame) -> Finding:
     missed = table[table["missed"]]
     if missed.empty:
         sentence = f"New sessions played by the best models match the data in all {len(table)} features checked."
-        return Finding("features missed", f"0 of {len(table)}", sentence)
+        return Finding("features missed", f"0 of {len(table)}", sentence, _TITLE)
     excess = (missed["data"] - missed["models"]).abs() / (missed["high"] - missed["low"])
     named = [
-        f"{row.feature} in condition {row.condition} (data {number(row.data)}, models {number(row.models)})"
+        f"{row.feature} in {row.condition} trials (data {figure(row.data)}{unit}, models {figure(row.models)}{unit})"
         for row in missed.loc[excess.nlargest(_MOST_NAMED).index].itertuples()
+        for unit in [f" {row.unit}".rstrip()]
     ]
     count, which = f"{len(missed)} of {len(table)}", ", most clearly" if len(missed) > _MOST_NAMED else ""
     sentence = f"New sessions played by the best models miss {count} features of the data{which}: {'; '.join(named)}."
-    return Finding("features missed", count, sentence)
+    return Finding("features missed", count, sentence, caveat=True)
 
 
 def _time_panel(condition: str, colour: str, observed: pd.DataFrame, predicted: pd.DataFrame) -> Panel:
@@ -117,7 +124,7 @@ def _time_panel(condition: str, colour: str, observed: pd.DataFrame, predicted: 
         times = trials.loc[trials["condition"] == condition, "rt"].dropna()
         return Histogram(edges, np.histogram(times, edges)[0] / max(len(times), 1), colour=colour)
 
-    marks = [shares(observed), replace(shares(predicted), style="dashed")]
+    marks = [replace(shares(observed), label=condition), replace(shares(predicted), style="dashed")]
     return Panel(marks, "Response time (s)", "Share of trials", condition)
 
 

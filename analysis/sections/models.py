@@ -7,8 +7,8 @@ import pandas as pd
 from ..fits_table import best_fits, parameters
 from ..inference.comparison import compare
 from ..inference.search import ESTIMATE_DIGITS
-from ..output.blocks import Block, Finding, Heading, Table, Text, number
-from ..output.charts import Bars, Chart, Panel
+from ..output.blocks import Block, Finding, Heading, Table, Text
+from ..output.charts import GREYS, Bars, Chart, Panel
 from ..study import Study
 from .verdict import Verdict
 
@@ -26,16 +26,16 @@ def verdicts(study: Study) -> Iterator[Finding]:
         return
     question, by, caveat = study.task.model_question, study.request.by, study.best[0].likelihood().caveat
     families = {model.name: model.name for model in study.request.models}
-    verdict = Verdict.of(study, families)
-    yield Finding(question, verdict.answer, f"{verdict.sentence('model')} {caveat}".strip())
+    yield Verdict.of(study, families).finding(question, "model", "Which model describes the data best?")
     if by and by == study.options.by and study.trials[by].nunique() <= _MOST_LEVELS:
-        for level in dict.fromkeys(each.unit.level for each in study.fitted):
+        for level, name in {each.unit.level: each.unit.level_name for each in study.fitted}.items():
             verdict = Verdict.of(study, families, [each for each in study.sound if each.unit.level == level])
-            where = f"{by} is {number(level)}"
-            yield Finding(f"{question} where {where}", verdict.answer, f"Where {where}: {verdict.sentence('model')}")
+            yield verdict.finding(f"{question} where {by} is {name}", f"model for {by.replace('_', ' ')} {name}", "")
+    if caveat:
+        yield Finding("likelihood", study.best[0].likelihood().name, caveat, caveat=True)
     if failed := [f"{model.name} ({own.fault})" for model, own in study.populations.items() if own.fault]:
         sentence = f"No finding rests on these hierarchical fits, which failed their checks: {'; '.join(failed)}."
-        yield Finding("fits that failed", str(len(failed)), f"{sentence} Try --effort thorough.")
+        yield Finding("fits that failed", str(len(failed)), sentence, caveat=True, advice="Try --effort thorough.")
 
 
 def comparison_chart(name: str, table: pd.DataFrame) -> Chart:
@@ -45,25 +45,28 @@ def comparison_chart(name: str, table: pd.DataFrame) -> Chart:
             level["model"].unique()
         ]
         bars = Bars(
-            list(wide.index), {criterion.upper(): wide[criterion].to_numpy() for criterion in wide}, horizontal=True
+            list(wide.index),
+            {c.upper() if len(c) == 3 else c: wide[c].to_numpy() for c in wide},
+            horizontal=True,
+            colours=GREYS,
         )
-        title = f"The {level['likelihood'].iloc[0]} likelihood"
-        if "level" in level:
-            title += f"; {level['by'].iloc[0]} {number(level['level'].iloc[0])}"
-        panels.append(Panel([bars], "Protected exceedance", title=title[:60], xlim=(0, 1)))
+        title = f"{level['by'].iloc[0]} {level['level'].iloc[0]}" if "level" in level else ""
+        panels.append(Panel([bars], "Protected exceedance", title=title, xlim=(0, 1)))
     caption = "Protected exceedance: the probability that a model is the commonest, allowing that none may be."
     return Chart(name, caption, panels, columns=2, height=1.2 + 0.25 * table["model"].nunique())
 
 
 def comparison(study: Study) -> Iterator[Block]:
     fits, table = study.fits, compare(study.fits)
+    if "level" in table:
+        table["level"] = table["level"].map({each.unit.level: each.unit.level_name for each in study.fitted})
     yield Heading("Model comparison")
     if table.empty:
         yield Text("A 0/1 loss gives no likelihood to compare models by.")
         return
     if table["model"].nunique() > 1:
         yield comparison_chart("comparison", table)
-        yield Table(table.drop(columns=["task", "by"], errors="ignore"))
+        yield Table(table.drop(columns=["task", "by", "likelihood"], errors="ignore"))
     else:
         yield Text(f"Only {table['model'].iloc[0]} was fitted, so there is nothing to compare.")
     lonely = ((fits["starts_at_best"] < 2) & (fits["starts"] > 1)).sum()
@@ -84,7 +87,11 @@ def estimates(study: Study) -> Iterator[Block]:
             "estimates at a bound",
             f"{at_bound} of {free}",
             f"{at_bound} of the best models' {free} estimates lie at a bound of their range. These models may not suit "
-            "the data, or a likelihood may be wrong; `choicelab recover` tests that.",
+            "the data, or a likelihood may be wrong.",
+            caveat=True,
+            advice="`choicelab recover` tests that.",
         )
+    if "level" in best:
+        best["level"] = best["level"].map({each.unit.level: each.unit.level_name for each in study.fitted})
     hidden = ["task", "participant_id", "by", "se", "fixed", "shrunken_se"]
     yield Table(best.drop(columns=hidden, errors="ignore"), digits=ESTIMATE_DIGITS)

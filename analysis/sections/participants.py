@@ -1,23 +1,27 @@
 """Who took part, and what might be wrong with their data. It flags people and drops none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
+from ...stimuli.settings import design_differences
 from ..output.blocks import Block, Finding, Heading, Table, Text
+from ..output.words import capital, count, level_names, level_of, listing
 from ..study import Study
 from ..task import Task
 
 _FLAGGED_SHARE = 0.1
 _ONE_KEY_SHARE = 0.9
 _FEWEST_TO_JUDGE, _MOST_ATTEMPTS = 20, 2
+_MOST_NAMED = 6
+_ABSENT = {"withdrew": "Withdrew, and left out", "excluded": "Excluded by the analyst"}
 _MODES = {"simulated": " These data are simulated.", "pilot": " These data include pilot sessions."}
 
 
 def _flags(task: Task, own: pd.DataFrame, counts: dict[str, int]) -> list[str]:
     from scipy.special import bdtrc
 
-    often = [name for name, count in counts.items() if count > _FLAGGED_SHARE * len(own)]
+    often = [name for name, number in counts.items() if number > _FLAGGED_SHARE * len(own)]
     flags = [task.row.FAULTS.get(name, name.replace("_", " ")) for name in often]
     keyed = own.loc[own["ended_by"] == "key", "choice"].dropna()
     if len(keyed) >= _FEWEST_TO_JUDGE and keyed.value_counts(normalize=True).max() > _ONE_KEY_SHARE:
@@ -27,6 +31,7 @@ def _flags(task: Task, own: pd.DataFrame, counts: dict[str, int]) -> list[str]:
         flags.append("at chance")
     if own["check_attempts"].max() > _MOST_ATTEMPTS:
         flags.append("slow to understand")
+    flags += task.flags(own)
     if own["interrupted"].any():
         flags.append("interrupted")
     return flags
@@ -48,17 +53,39 @@ def quality(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def included(study: Study, notes: Sequence[str]) -> Iterator[Block]:
-    table = quality(study.task, study.trials)
-    sentence = f"{len(table)} participant(s) gave {len(study.trials):,} trials in {table['sessions'].sum()} session(s)."
-    sentence += "".join(text for mode, text in _MODES.items() if mode in set(study.trials["mode"]))
-    if unusable := len(table) - study.usable["participant"].nunique():
-        sentence += f" {unusable} of them gave no usable trial."
-    if flagged := (table["flags"] != "").sum():
-        sentence += f" {flagged} participant(s) are flagged under data quality, and remain included."
-    yield Finding("participants", str(len(table)), sentence)
+def included(study: Study, notes: Sequence[str], absent: Mapping[str, Sequence[str]]) -> Iterator[Block]:
+    table, trials = quality(study.task, study.trials), study.trials
+    people, sessions = count(len(table), "participant"), count(table["sessions"].sum(), "session")
+    sentence = f"The data are {count(len(trials), 'trial')} from {people}, in {sessions}."
+    if unusable := len(trials) - len(study.usable):
+        sentence += f" Of these trials, {unusable:,} ({unusable / len(trials):.1%}) could not be used."
+    if (column := study.grouping) and trials.groupby("participant")[column].nunique().max() == 1:
+        sizes = trials.groupby(column)["participant"].nunique()
+        sizes = [f"{size} in {level_of(column, level_names(trials[column])[level])}" for level, size in sizes.items()]
+        sentence += f" There were {listing(sizes)}."
+    sentence += "".join(text for mode, text in _MODES.items() if mode in set(trials["mode"]))
+    if empty := len(table) - study.usable["participant"].nunique():
+        sentence += f" {capital(count(empty, 'participant'))} gave no usable trial."
+    sentence += "".join(f" {_ABSENT[why]}: {listing(names)}." for why, names in absent.items())
+    yield Finding("participants", str(len(table)), sentence, "Who took part?")
+    if len(flagged := table[table["flags"] != ""]):
+        named = "; ".join(f"{row.participant} ({row.flags})" for row in flagged.head(_MOST_NAMED).itertuples())
+        more = f"; and {len(flagged) - _MOST_NAMED} more" if len(flagged) > _MOST_NAMED else ""
+        yield Finding(
+            "flagged", str(len(flagged)), f"Flagged for data quality, and still included: {named}{more}.", caveat=True
+        )
+    if len(missing := study.request.missing_rows):
+        sentence = (
+            f"{capital(count(missing.sum(), 'row'))} had been removed from the sessions of {listing(missing.index)}."
+        )
+        yield Finding("rows missing", str(missing.sum()), sentence, caveat=True)
+    if study.options.pool and trials["design"].nunique() > 1:
+        differing = listing(name.replace("_", " ") for name in design_differences(trials["design"].dropna()))
+        yield Finding(
+            "pooled", str(trials["design"].nunique()), f"Sessions that differ in {differing} were pooled.", caveat=True
+        )
     yield Heading("Who and what was included")
-    yield Text(f"Practice is left out. {study.task.left_out}")
+    yield Text(f"Practice was left out. {study.task.left_out}")
     yield from map(Text, notes)
     yield Heading("Data quality")
     yield Text(

@@ -8,9 +8,14 @@ import pandas as pd
 from ..effects import FEWEST_PEOPLE
 from ..fitting import Fitted
 from ..inference.comparison import DECISIVE, by_family, support
+from ..output.blocks import Finding
 from ..study import Study
 
 UNDECIDED = "undecided"
+
+
+def _probability(value: float) -> str:
+    return "over 0.99" if value > 0.99 else f"{value:.2f}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,7 @@ class Verdict:
         if evidence.shape[1] < 2:
             obstacle = f"Only {found.index[0]} has a sound fit, so there is nothing to compare."
         elif (leader := support(whole).index[0]) != found.index[0]:
-            obstacle = f"A fit of {leader} may be better, but failed its checks. Try --effort thorough."
+            obstacle = f"A fit of {leader} may be better, but failed its checks."
         return cls(found, evidence, criterion, obstacle)
 
     @property
@@ -57,8 +62,11 @@ class Verdict:
     def grounds(self) -> str:
         people, wins = len(self.evidence), (self.evidence.idxmax(axis=1) == self.leader).sum()
         if people == 1:
-            return f"probability {self.support.iloc[0]:.2f} by {self.criterion}"
-        return f"best by {self.criterion} for {wins} of {people}; protected exceedance {self.support.iloc[0]:.2f}"
+            return f"probability {_probability(self.support.iloc[0])} by {self.criterion}"
+        return (
+            f"best by {self.criterion} for {wins} of {people}; protected exceedance "
+            f"{_probability(self.support.iloc[0])}"
+        )
 
     @property
     def remedy(self) -> str:
@@ -66,9 +74,12 @@ class Verdict:
             return f"A hierarchical fit, which takes {FEWEST_PEOPLE} people or more, would tell more."
         return "More people or longer sessions would help; `choicelab design` says how many."
 
-    def sentence(self, noun: str) -> str:
+    def finding(self, question: str, noun: str, title: str) -> Finding:
         if self.obstacle:
-            return f"The {noun} is undecided. {self.obstacle}"
+            return Finding(question, UNDECIDED, f"The {noun} is undecided. {self.obstacle}", title)
         if self.answer != UNDECIDED:
-            return f"The best supported {noun} is {self.leader} ({self.grounds})."
-        return f"The {noun} is undecided: {self.leader} leads ({self.grounds}). {self.remedy}"
+            return Finding(
+                question, self.answer, f"The best supported {noun} is {self.leader} ({self.grounds}).", title
+            )
+        sentence = f"The {noun} is undecided, with {self.leader} in the lead ({self.grounds})."
+        return Finding(question, UNDECIDED, sentence, title, advice=self.remedy)

@@ -17,6 +17,7 @@ from choicelab.tasks import (
     TimedBlockScreens,
     TimedBlockSettings,
     TimedBlockTexts,
+    Words,
     crossed,
     side_name,
 )
@@ -177,8 +178,8 @@ task = Task(
     models=(diffusion,),
     # A timeout tells the model something. A key that was held before the dots appeared does not.
     fitted=lambda trials: trials["anticipated"] == 0,
-    left_out="Timeouts are left out of regressions, held keys out of fits, and faulty trials out of both.",
+    left_out="Timeouts were left out of regressions, held keys out of fits, and faulty trials out of both.",
     variables=lambda trials: {"hard": (trials["condition"] == "hard").astype(int)},
     terms=crossed("block", "hard"),
-    wording={"hard": "in hard trials at the outset", "block:hard": "per block in hard trials than in easy ones"},
+    wording={"hard": Words("difficulty", "in hard trials than in easy ones", "in easy trials")},
 )
