@@ -18,7 +18,7 @@ def test_a_true_model_misses_nothing():
 def test_a_missed_trend_is_named():
     trials = simulate("a", "trend-constant", 2, values={"height": 150, "trend_easy": 0, "trend_hard": -150}, seed=1)
     sentence = finding(analyze(trials, "constant", jobs=1), "features missed")["sentence"]
-    assert "change in threshold (px) over the session in condition hard" in sentence and "easy" not in sentence
+    assert "change in threshold over the session in hard trials" in sentence and "easy" not in sentence
 
 
 @pytest.mark.parametrize("likelihood", ["first-passage", "position"])

@@ -205,6 +205,7 @@ def test_design_and_recover_work_on_whole_studies(command, tmp_path):
         "design", "a", "--model", "constant", "--question", "feedback=yes", "--participants", 2, "--studies", 2, *common
     )
     assert pd.read_csv(tmp_path / "power.csv")[["answer", "studies"]].to_numpy().tolist() == [["undecided", 2]]
+    common[-1] = tmp_path = tmp_path / "recovery"
     command(
         "recover", "clicks", "--models", "linear", "--participants", 5, "--studies", 2, "--effort", "quick", *common
     )

@@ -58,5 +58,5 @@ def test_findings_say_how_few_people_they_rest_on():
     trials = simulate("clicks", "linear", 3, config={"blocks": 3}, seed=1)
     trials.loc[trials["participant"] == "003", "ended_by"] = "timeout"
     sentences = analyze(trials, "linear", jobs=1).findings.set_index("question")["sentence"]
-    assert "1 of them gave no usable trial" in sentences["participants"]
-    assert "2 participant(s), and says nothing of other people" in sentences["effects on correct"]
+    assert "1 participant gave no usable trial" in sentences["participants"]
+    assert "2 participants, and says nothing of other people" in sentences["effects on correct"]
