@@ -73,6 +73,19 @@ def site_of(moments: Moments, cavity: Gaussian) -> Gaussian:
     return Gaussian(precision, (precision + cavity.precision) @ moments.mean - cavity.linear)
 
 
+def _ascent(target: Target, starts: np.ndarray, steps: int) -> tuple[np.ndarray, float, Gaussian]:
+    """From the highest of the starts: the point reached, its height, and the last quadratic on the way."""
+    point, height = target.highest(starts)
+    while True:
+        local = target.quadratic(point)
+        moved, reached = target.highest(point + _STRIDES * (local.mean - point))
+        gain, steps = reached - height if reached > height else 0.0, steps - 1
+        if gain:
+            point, height = moved, reached
+        if gain < _SETTLED_NATS or not steps:
+            return point, height, local
+
+
 class Member:
     def __init__(self, objective: Callable[[], Objective], start: np.ndarray, alone: np.ndarray) -> None:
         self.objective, self.mode, self.alone = objective, start, alone
@@ -84,37 +97,39 @@ class Member:
         self.proposal: Gaussian | None = None
         self.sample: Sample | None = None  # weighted by the likelihood, and not yet by a prior
 
-    def search(self, cavity: Gaussian, rng: np.random.Generator) -> float:
-        """Move to a higher peak in the sampled parameters, if there is one. Returns the nats gained."""
+    def _consider(self, target: Target, peak: np.ndarray) -> None:
+        before, after = target.heights(np.array([self.mode, peak]))
+        if after > before + _SETTLED_NATS:
+            self.mode, self.proposal, self.sample = peak, None, None
+
+    def search(self, cavity: Gaussian, rng: np.random.Generator) -> None:
+        """Move to a higher peak in the sampled parameters, if there is one."""
         if not self.rough:
-            return 0.0
+            return
         target = Target(self.objective(), cavity)
         cheap = Penalised(target.objective, cavity, self.mode, self.sampled)
         guesses = [target.objective.named(target.scale.values(z)) for z in (self.mode, self.alone)]
         found = Search(cheap, _SEARCH, int(rng.integers(2**32))).minimise(guesses)
-        peak = self._whole(cheap.scale.z(cheap.columns(found.values).T))[0]
-        before, after = target.heights(np.array([self.mode, peak]))
-        if not after > before + _SETTLED_NATS:
-            return 0.0
-        self.mode, self.proposal, self.sample = peak, None, None
-        return float(after - before)
+        self._consider(target, self._whole(cheap.scale.z(cheap.columns(found.values).T))[0])
+
+    def restart(self, cavity: Gaussian, steps: int) -> None:
+        """Climb afresh from where the others would put this unit, and move if that leads higher."""
+        if not self.rough:
+            return
+        target, middle = Target(self.objective(), cavity), cavity.mean
+        # Each start keeps the unit's own values in one more of the parameters that its data fix best.
+        order = np.argsort(np.argsort(self.laplace.covariance.diagonal() / cavity.covariance.diagonal()))
+        starts = np.where(self.sampled | (order < np.arange(3)[:, None]), self.mode, middle)
+        self._consider(target, _ascent(target, starts, steps)[0])
 
     def climb(self, cavity: Gaussian, steps: int, hints: np.ndarray | None = None) -> Moments:
         """Laplace's approximation, after moving towards the mode from the best of the last one and the `hints`."""
-        target, local = Target(self.objective(), cavity), self.laplace
+        target = Target(self.objective(), cavity)
         before, tried = self.mode, [self.mode] if hints is None else [self.mode, cavity.mean, hints]
         if self.sample:  # on a rough surface, a draw often lies higher than the last climb got
             best = self.sample.points[np.argsort(-self.sample.log_likelihoods)[:_BEST_DRAWS]]
             tried.append(self._whole(best))
-        self.mode, height = target.highest(np.vstack(tried))
-        for _ in range(steps):
-            local = target.quadratic(self.mode)
-            moved, reached = target.highest(self.mode + _STRIDES * (local.mean - self.mode))
-            gain = reached - height if reached > height else 0.0
-            if gain:
-                self.mode, height = moved, reached
-            if gain < _SETTLED_NATS:
-                break
+        self.mode, height, local = _ascent(target, np.vstack(tried), steps)
         self.laplace = Gaussian(local.precision, local.precision @ self.mode)
         if self.proposal:
             here, there = self.proposal.log_density(np.array([self.mode, before])[:, self.sampled])

@@ -57,7 +57,6 @@ class _Attempt:
     ) -> None:
         starts = np.clip(fits, -_FURTHEST_START, _FURTHEST_START)
         self.layout, self.rng, self.members = layout, rng, list(map(Member, objectives, starts, fits))
-        self.searching = True  # until a search for higher peaks finds next to nothing
         centre = np.median(starts, axis=0)
         spread = np.clip(1.48 * np.median(np.abs(starts - centre), axis=0), 0.2, 0.7)
         self.spreads = np.tile(spread, (1 + layout.repeated, 1))
@@ -86,8 +85,9 @@ class _Attempt:
             found.append(member.climb(cavity, steps, hints if hinted else None))
         return found
 
-    def search(self) -> float:
-        return sum(member.search(cavity, self.rng) for member, cavity in zip(self.members, self.cavities))
+    def search(self) -> None:
+        for member, cavity in zip(self.members, self.cavities):
+            member.search(cavity, self.rng)
 
     def approach(self) -> float:
         """By Laplace's approximation alone. Returns how well each unit is then predicted from the rest."""
@@ -97,11 +97,14 @@ class _Attempt:
         self.update(found := self.climb(2))
         return sum(moments.log_integral for moments in found)
 
-    def refine(self, sampling: Sampling, hinted: bool = False) -> tuple[list[Integral], Gaussian, float]:
+    def refine(self, sampling: Sampling, searching: bool = False) -> tuple[list[Integral], Gaussian, float]:
         """A round of sampling: the units' integrals, the new sites, and the change in the evidence."""
         before = self.log_joint
-        self.searching = self.searching and self.search() > _UNSETTLED * len(self.members)
-        self.climb(8, hinted)
+        if searching:
+            self.search()
+            for member, cavity in zip(self.members, self.cavities):
+                member.restart(cavity, 10)
+        self.climb(8, hinted=searching)
         found = [member.integrate(cavity, sampling, self.rng) for member, cavity in zip(self.members, self.cavities)]
         sites = self.update([each.moments for each in found])
         return found, sites, self.log_joint - before
@@ -130,9 +133,12 @@ def fit_hierarchy(
     """Each of `starts` is unit × parameter, in z. The work goes on from the one that leads furthest."""
     budget, rng = BUDGETS[effort], np.random.default_rng([seed, 0])
     attempt = max((_Attempt(objectives, layout, start, rng) for start in starts), key=_Attempt.approach)
+    settled = False
     for number in range(1, budget.rounds.stop + 1):
-        _, _, change = attempt.refine(budget.rough, hinted=number == 1)
-        if number >= budget.rounds.start and abs(change) < _SETTLED * len(objectives):
+        # Which peak is a unit's highest depends on the population, so they are sought again once that has settled.
+        _, _, change = attempt.refine(budget.rough, searching := number in (1, budget.rounds.stop - 2) or settled)
+        settled = number + 1 >= budget.rounds.start and abs(change) < _SETTLED * len(objectives)
+        if settled and searching and number > 1:
             break
     found, sites, change = attempt.refine(budget.fine)
     if abs(change) > _UNSETTLED * len(found):
