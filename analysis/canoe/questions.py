@@ -148,12 +148,17 @@ def _reinforcement(study: Study, families: dict[str, str], test: FeedbackTest) -
     if p > _LEVEL or z < abs(test.parts.loc[OUTCOME, "z"]) or _REINFORCEMENT not in families.values():
         return None
     verdict = Verdict.of(study, {name: family for name, family in families.items() if family != BLIND})
-    if _REINFORCEMENT not in verdict.support or verdict.answer not in (_REINFORCEMENT, UNDECIDED):
+    compared = _REINFORCEMENT in verdict.support
+    if compared and verdict.answer not in (_REINFORCEMENT, UNDECIDED):
         return None
     sentence = (
         f"Thresholds are learned by reinforcement: they move towards values that paid ({apa_p(p)}), which no other "
-        "rule predicts, and no other rule that uses feedback fits clearly better."
+        "rule predicts"
     )
+    if compared:
+        sentence += ", and no other rule that uses feedback fits clearly better."
+    else:
+        sentence += ". That rests on the randomisation test alone, since no fit of this rule passed its checks."
     return Finding("rule", _REINFORCEMENT, sentence, _TITLES["rule"])
 
 
