@@ -69,7 +69,7 @@ def _answers(learner, seed, models, strategy="constant", paths=True, effort="sta
     )
 
 
-def rules(studies=(("reward", 8), ("reinforcement", 8), ("blind", 4))):
+def rules(studies=(("reinforcement", 8), ("reward", 8))):
     for learner, count in studies:
         found = run_jobs(_answers, [(learner, seed, ONE_A_FAMILY) for seed in range(count)], "Fitting")
         failed = sum("fits that failed" in each for each in found)

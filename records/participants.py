@@ -97,6 +97,8 @@ def add_participants(trials: pd.DataFrame, folders: Iterable[Path], about: About
         return trials
     rows = pd.concat([_read(path, list(trials["participant"].unique())) for path in found])
     keys, general, source = ["participant", "session"], rows["session"] == _EVERY_SESSION, found[0].name
+    if rows.empty:
+        about.notes.append(f"{source} lists none of these participants.")
     played = trials[keys].drop_duplicates()
     spread = played.merge(rows[general].drop(columns="session"), on="participant")
     visits = pd.concat([spread, played.merge(rows[~general], on=keys)]).groupby(keys)

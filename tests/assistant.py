@@ -93,7 +93,7 @@ class Assistant(QObject):
     def play(self, what):
         self.click(what)
         if "Canoe" in what:  # which a virtual display is unfit for
-            self.click("Start anyway")
+            self.click(f"Start anyway for {what[-3:]}")
         self.sees("The session is complete", pressing=("space", "c"))
 
 
@@ -132,14 +132,14 @@ def a_day():
     me.sees("This rig would give wrong data")
     assert "--force" not in me.text()
     me.look("unfit")
-    me.click("Start anyway")
+    me.click("Start anyway for 001")
     me.wait(lambda: me.trials() >= 2, pressing=("space", "c"))
     me.look("live")
     psutil.Process(me.desk.job.process.pid).kill()
     me.sees("stopped unexpectedly")
     me.wait(lambda: me.button("Resume Canoe Experiment A for 001"))
     me.look("crashed")
-    me.click("Resume")
+    me.click("Resume for 001")
     me.sees("The session is complete", pressing=("space", "c"))
     me.play("Start Dynamic clicks task for 001")
     me.click("Mark as paid")

@@ -141,24 +141,25 @@ class Desk(QObject):
             self.job.cancel()
             self.changed.emit()
 
-    def play(self, arguments: list[object], resumable: bool = True) -> None:
-        """Run a session. The same arguments take it up again, if it is `resumable`."""
+    def play(self, arguments: list[object], participant: str = "") -> None:
+        """Run a participant's session, which the same arguments take up again; or with nobody named, a pilot."""
         began: list[Path] = []
+        whose = f" for {participant}" if participant else ""
 
         def again(*more: str) -> Action:
-            return lambda: self.play([*arguments, *more], resumable)
+            return lambda: self.play([*arguments, *more], participant)
 
         def ended(error: ChoicelabError | None) -> None:
             computer = {"Check this computer": lambda: self.page_wanted.emit("This computer")}
             if isinstance(error, UnfitRigError):
-                self.warn(error.plain, computer | {"Start anyway": again("--force")})
+                self.warn(error.plain, computer | {f"Start anyway{whose}": again("--force")})
             elif began and sidecar(began[0]).get("ended") == "completed":
                 self.tell("The session is complete, and saved.")
-            elif began and resumable:
+            elif began and participant:
                 cause = error.plain if error else "The session was ended early."
                 saved = "" if "saved" in cause else " Every finished trial is saved."
-                self.warn(cause + saved, {"Resume": again()})
+                self.warn(cause + saved, {f"Resume{whose}": again()})
             elif error:
-                self.warn(error.plain, computer | {"Try again": again()})
+                self.warn(error.plain, computer | {f"Try again{whose}": again()})
 
         self.start("session", arguments, ended, lambda event: began.append(Path(event["path"])))

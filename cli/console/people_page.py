@@ -73,7 +73,7 @@ class PersonPanel(QWidget):
         if chosen := self._chosen():
             participant, visit, task, _ = chosen.step
             self.sessions.clearSelection()
-            self.desk.play(["next", self.study.path, participant, "--task", task, "--visit", visit])
+            self.desk.play(["next", self.study.path, participant, "--task", task, "--visit", visit], participant)
 
     def _pay(self) -> None:
         study, name, owed = self.study, self.person.name, self.person.owed
@@ -130,6 +130,7 @@ class PeoplePage(QWidget):
     def _select(self) -> None:
         if (at := self.table.selected) is not None:
             self.chosen = self.table.shown["ID"].iloc[at]
+            self.desk.banner.hide()  # its buttons may be for someone else
             self._update()
 
     def _update(self) -> None:
@@ -161,7 +162,7 @@ class PeoplePage(QWidget):
         self.pilots.clear()
         for name, task in study.tasks.items():
             arguments = ["run", task.file.path if task.file else name, "--pilot", "--data", study.data]
-            play = partial(self.desk.play, [*arguments, "--config", study.settings_file(name)], resumable=False)
+            play = partial(self.desk.play, [*arguments, "--config", study.settings_file(name)])
             self.pilots.addAction(task.title, play)
 
     def _add(self) -> None:

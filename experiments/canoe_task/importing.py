@@ -18,10 +18,10 @@ _PUBLISHED = ("participant", "block", "rt", "duration", "coins", "condition", "c
 
 
 class _Theirs(BaseModel):
-    """An `rt` that is 0 or empty is a timeout."""
+    """An `rt` of 0 is a timeout."""
 
     block: Annotated[int, Field(ge=1)]
-    rt: Annotated[float, Field(ge=0)] | None
+    rt: Annotated[float, Field(ge=0)]
     condition: Literal["1", "2", "easy", "hard"]
     correct: Flag
     position: float
@@ -41,8 +41,6 @@ def _row(trial: _Theirs, settings: CanoeSettings) -> Cells:
     coins = stakes.gain if trial.correct else -stakes.loss
     if trial.coins not in (None, coins):
         raise ValueError(f"{trial.coins} coins do not fit its condition and outcome. Are the columns in order?")
-    if trial.rt is None and trial.duration is not None and trial.duration < settings.deadline_s:
-        raise ValueError("rt is empty, though the trial ended before the deadline.")
     if rt > settings.deadline_s + 0.1 or abs(trial.position) > settings.flag_px + 2 * settings.step_px:
         raise ValueError("rt or position is beyond the task's limits. They must be in seconds and task pixels.")
     if trial.steps and len(trial.steps) != settings.n_steps:
@@ -56,7 +54,7 @@ def _row(trial: _Theirs, settings: CanoeSettings) -> Cells:
 def _check_drift(table: Table, trials: list[_Theirs], settings: CanoeSettings) -> None:
     """Whenever people stop, the distance covered towards the correct side is (2p − 1) times the steps taken."""
     easy = [trial for trial in trials if trial.named == "easy" and trial.rt]
-    steps = sum(trial.rt or 0 for trial in easy) / settings.step_s
+    steps = sum(trial.rt for trial in easy) / settings.step_s
     towards = sum(abs(trial.position) * (2 * trial.correct - 1) for trial in easy) / settings.step_px
     if steps and abs((p := (1 + towards / steps) / 2) - settings.p_easy) > max(0.05, 2.5 / steps**0.5):
         raise ChoicelabError(
