@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -19,6 +20,9 @@ from .tables import Table, column_name
 from .writer import Identity, SessionFile, check_free
 
 _WHO = ("participant", "session")
+_NAMES_SOMEONE = re.compile(
+    r"(sub|subj|subject|participant|pp|p|animal|rat|mouse|person|)_?(id|name|nr|no|number|code)?"
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,8 @@ Importer = Callable[[Format, Source], Imported]
 
 def _named_by_file(path: Path, among: Sequence[Path]) -> str:
     """A name's first word stands for a person only where no other file could be merged with it by mistake."""
+    if len({other.resolve() for other in among if other.stem == path.stem}) > 1:
+        raise ChoicelabError(f"Several files are called {path.name}. Import each person's with --participant.")
     first = path.stem.split("_")[0]
     alone = sum(other.stem.split("_")[0] == first for other in set(among)) == 1
     animal_and_session = path.suffix.lower() == ".mat" and re.fullmatch(r"[A-Za-z]+\d+_\d{5,}", path.stem)
@@ -88,18 +94,35 @@ class _Session:
         content = [self.imported.content[at] for at in self.places]
         return "id-" + hashlib.sha256(repr((task.name, self.participant, content)).encode()).hexdigest()[:12]
 
+    def trial_numbers(self) -> list[int]:
+        """From 1, with a gap wherever the file's own numbers skip some, so that missing rows are noticed."""
+        table = self.imported.table
+        column = table.column("trial") if "trial" in table.names else []
+        theirs = [int(column[at]) for at in self.places if column and column[at].isdecimal()]
+        if len(theirs) < len(self.places):
+            return list(range(1, len(self.places) + 1))
+        return list(accumulate((max(later - earlier, 1) for earlier, later in pairwise(theirs)), initial=1))
+
     def own_columns(self, task: Format, number: int) -> Additions:
         """Their own label for the session is kept, where we number it otherwise."""
         table, used = self.imported.table, {*self.imported.understood, "participant", ""}
         used |= {"session"} if self.label in ("", str(number)) else set()
         kept = [name for name in dict.fromkeys(table.names) if name not in used]
         columns = list(map(table.column, kept))
-        cells = {trial: [column[at] for column in columns] for trial, at in enumerate(self.places, 1)}
+        cells = {trial: [column[at] for column in columns] for trial, at in zip(self.trial_numbers(), self.places)}
         return Additions([f"own_{name}" if name in task.row.model_fields else name for name in kept], cells, False)
 
 
-def _sessions(imported: Imported, participant: str | None, by_file: str) -> list[_Session]:
+def _sessions(imported: Imported, participant: str | None, among: Sequence[Path]) -> list[_Session]:
     table, places = imported.table, defaultdict(list)
+    if not participant and "participant" not in table.names:
+        for name in filter(_NAMES_SOMEONE.fullmatch, filter(None, table.names)):
+            if len(set(table.column(name))) > 1:
+                raise ChoicelabError(
+                    f"In {table.path}, {name} may tell several people apart. Give --column participant={name} if it "
+                    "does, and otherwise --participant ID."
+                )
+        participant = _named_by_file(table.path, among)
     names, labels = (table.column(name) if name in table.names else [""] * len(table.rows) for name in _WHO)
     if participant and len(set(names)) > 1:
         raise ChoicelabError(f"{table.path} holds {len(set(names))} participants, so --participant cannot name them.")
@@ -107,10 +130,23 @@ def _sessions(imported: Imported, participant: str | None, by_file: str) -> list
         for column, cell in zip(_WHO, (name or participant, label)):
             if column in table.names and not cell:
                 raise table.fault(at, f"{column} is empty.")
-        places[participant_id(participant or name or by_file), label].append(at)
+        places[participant_id(participant or name), label].append(at)
     if not places or max(map(len, places.values())) > MOST_TRIALS:
         raise ChoicelabError(f"{table.path} must hold from 1 to {MOST_TRIALS:,} trials a session.")
     return [_Session(imported, name, label, own) for (name, label), own in places.items()]
+
+
+def _add(sessions: dict[str, _Session], session_id: str, new: _Session) -> None:
+    """To one person's. A session that another file has too counts once."""
+    if (twin := sessions.get(session_id)) and twin.imported is not new.imported:
+        return
+    for other in sessions.values():
+        if new.label and other.label == new.label:
+            raise ChoicelabError(
+                f"{other.imported.table.path} and {new.imported.table.path} each hold a different session {new.label} "
+                f"of participant {new.participant}. If they are two people, give each an ID of their own."
+            )
+    sessions[f"{session_id}-{len(sessions)}" if twin else session_id] = new
 
 
 def _numbers(labels: list[str]) -> list[int]:
@@ -126,8 +162,8 @@ def import_files(
     people: dict[str, dict[str, _Session]] = defaultdict(dict)
     paths = [source.path for source in sources]
     for source in sources:
-        for session in _sessions(importer(task, source), participant, _named_by_file(source.path, paths)):
-            people[session.participant].setdefault(session.session_id(task), session)
+        for session in _sessions(importer(task, source), participant, paths):
+            _add(people[session.participant], session.session_id(task), session)
     if len({name.lower() for name in people}) < len(people):
         raise ChoicelabError(
             f"Two of the IDs {', '.join(people)} differ only in letter case. Make them agree, or differ."
@@ -140,8 +176,8 @@ def import_files(
                 raise ChoicelabError(
                     f"{identity.path(out)} exists. Import all of a participant's files together, into an empty folder."
                 )
-            constant = identity.columns | {"practice": 0}
-            made = [task.row.of(constant | rows[at] | {"trial": trial}) for trial, at in enumerate(session.places, 1)]
+            numbered = zip(session.trial_numbers(), session.places)
+            made = [task.row.of(identity.columns | rows[at] | {"trial": trial}) for trial, at in numbered]
             planned.append((identity, session, made, session.own_columns(task, number)))
     check_free(out, [identity for identity, *_ in planned])
     for identity, session, made, own in planned:

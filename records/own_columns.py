@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .tables import MISSING
+from .tables import MISSING, TWO_CELLS
 
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 _MOST_LABELS = 12
@@ -55,6 +55,8 @@ def interpret(name: str, typed: pd.Series) -> OwnColumn:
     """`None` is a label among labels, and a gap among numbers."""
     cells = typed.astype("str").mask(typed.isin(MISSING - {"None"}))
     distinct = [cell for cell in cells.dropna().unique() if cell != "None"]
+    if any(TWO_CELLS in cell for cell in distinct):
+        return OwnColumn(cells, f"two columns are named {name}. Rename one")
     numbers = {cell: value for cell in distinct if math.isfinite(value := _number(cell))}
     commas = [cell for cell in distinct if "," in cell]
     if commas and all(map(_THOUSANDS.fullmatch, commas)):

@@ -15,14 +15,22 @@ from .tables import MISSING, Table, hashes
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
 _SESSION_COLUMNS = ("session", "session_id")
 _EVERY_SESSION = 0
+_PERSONS = "person:"  # marks the file's own columns, until they have their names
 WITHDRAWN = "withdrawn"
 _YES, _NO = ("yes", "y", "x", "1", "true"), ("no", "n", "0", "false")
 
 
+def _session_column(table: Table) -> str | None:
+    """One that holds only words, such as morning, is a covariate like any other."""
+    return next(
+        (name for name in _SESSION_COLUMNS if name in table.names and not all(map(str.isalpha, table.column(name)))),
+        None,
+    )
+
+
 def _sessions(table: Table) -> list[int]:
     """Each row's. An empty cell, like a missing column, means all of that person's."""
-    column = next((name for name in _SESSION_COLUMNS if name in table.names), None)
-    if column is None:
+    if (column := _session_column(table)) is None:
         return [_EVERY_SESSION] * len(table.column(table.names[0]))
     sessions = []
     for row, cell in enumerate(table.column(column)):
@@ -85,8 +93,8 @@ def _read(path: Path, known: list[str]) -> pd.DataFrame:
         if name in known and (name, sessions[row]) in zip(ids[:row], sessions):
             raise table.fault(row, f"participant {name} is listed twice. A column `session` allows a row a session.")
     table.check_widths()
-    own = [name for name in dict.fromkeys(table.names) if name and name not in (key, WITHDRAWN, *_SESSION_COLUMNS)]
-    cells = pd.DataFrame({name: table.column(name) for name in own}, index=range(len(ids)), dtype="str")
+    own = [name for name in dict.fromkeys(table.names) if name and name not in (key, WITHDRAWN, _session_column(table))]
+    cells = pd.DataFrame({_PERSONS + name: table.joined(name) for name in own}, index=range(len(ids)), dtype="str")
     cells = cells.mask(cells.isin(MISSING - {"None"})).assign(participant=pd.Series(ids, dtype="str"), session=sessions)
     return cells[cells["participant"].isin(known)]
 
@@ -103,11 +111,12 @@ def add_participants(trials: pd.DataFrame, folders: Iterable[Path], about: About
     spread = played.merge(rows[general].drop(columns="session"), on="participant")
     visits = pd.concat([spread, played.merge(rows[~general], on=keys)]).groupby(keys)
     known, disagreeing = visits.first(), (visits.nunique() > 1).any()
-    for name in list(known):
-        known[name], doubt = interpret(name, known[name])
-        if disagreeing[name]:
+    for marked in list(known):
+        name = marked.removeprefix(_PERSONS)
+        known[marked], doubt = interpret(name, known[marked])
+        if disagreeing[marked]:
             doubt = f"two rows give one participant different values of {name}. Keep one"
-        lacking = played.loc[~played.set_index(keys).index.isin(known[name].dropna().index), "participant"].unique()
+        lacking = played.loc[~played.set_index(keys).index.isin(known[marked].dropna().index), "participant"].unique()
         if 0 < len(lacking) < trials["participant"].nunique():
             about.notes.append(f"{source} has no {name} for {', '.join(lacking)}, whom an analysis by it leaves out.")
         about.person_columns.append(about.rename(name, f"participant_{name}") if name in trials else name)

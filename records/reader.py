@@ -67,7 +67,7 @@ def _checked_frame(part: Part) -> pd.DataFrame:
         for faulty, why in task.row.impossible(trials if len(own) == len(trials) else trials.iloc[own], settings):
             if faulty.any():
                 raise table.fault(faulty.idxmax(), why)
-    added = {name: table.column(name) for name in table.names if name and name not in task.row.model_fields}
+    added = {name: table.joined(name) for name in table.names if name and name not in task.row.model_fields}
     return trials.assign(**{_OWN + name: pd.Series(cells, dtype="str") for name, cells in added.items() if any(cells)})
 
 

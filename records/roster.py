@@ -16,7 +16,9 @@ class Roster:
     """`known` are the IDs that have sessions, by which a spreadsheet's 7 is known to mean 007."""
 
     def __init__(self, folder: Path, known: Iterable[str]) -> None:
-        if found := files_in(folder):
+        if len(found := files_in(folder)) > 1:
+            raise ChoicelabError(f"{folder} has both {found[0].name} and {found[1].name}. Join them into one.")
+        if found:
             self.table, self.key = table_of_people(found[0])
         else:
             self.key = "participant_id"

@@ -105,6 +105,7 @@ def stored_rows(path: Path, task: Format) -> list[Row]:
             raise ChoicelabError(f"{file} is not a session file: its row of column names is missing.")
         for part in parts:
             rows |= {row.trial: row for row in records_of(task.row, part.values)}
-    if missing := set(range(1, len(rows) + 1)) - set(rows):
+    imported = any(row.mode == "imported" for row in rows.values())  # their gaps were in the source
+    if not imported and (missing := set(range(1, len(rows) + 1)) - set(rows)):
         raise ChoicelabError(f"{path} lacks trial {min(missing)}, so it has been edited. Restore the original file.")
     return [rows[trial] for trial in sorted(rows)]

@@ -15,6 +15,7 @@ from .schema import kind_of
 
 LARGEST_TABLE_BYTES = 200_000_000
 MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", "None"})
+TWO_CELLS = " ‖ "
 _TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0", "vrai": "1", "faux": "0", "yes": "1", "no": "0"}
 Columns = dict[str, list]
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -43,6 +44,11 @@ class Table:
             raise ChoicelabError(f"{self.path} has two columns named {name}. Remove or rename one.")
         index = self.names.index(name)
         return [row[index].strip() if index < len(row) else "" for row in self.rows]
+
+    def joined(self, name: str) -> list[str]:
+        """As `column`, but where several have the name, their cells stand side by side, apart by TWO_CELLS."""
+        places = [at for at, own in enumerate(self.names) if own == name]
+        return [TWO_CELLS.join(row[at].strip() if at < len(row) else "" for at in places) for row in self.rows]
 
     def add_column(self, name: str, value: str = "", heading: str = "") -> None:
         for row in self.rows:

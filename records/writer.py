@@ -29,9 +29,7 @@ from .schema import FORMAT_VERSION, LAST, TASK_NAME, Row, columns
 from .session_csv import Additions, additions, overflow_of, stored_rows
 
 _RESERVE_BYTES = 256_000
-_NAME = re.compile(
-    rf"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>{TASK_NAME})(_acq-(?P<mode>\w+))?_beh\.csv"
-)
+_NAME = re.compile(rf"sub-(?P<participant>.+)_ses-(?P<session>\d+)_task-(?P<task>{TASK_NAME})(_acq-(?P<mode>\w+))?_beh")
 
 
 def new_seed() -> int:
@@ -76,7 +74,11 @@ class SessionName(NamedTuple):
 
 def sessions_in(folder: Path) -> dict[Path, SessionName]:
     """Each session file of any task, with what its name says."""
-    found = {path: _NAME.fullmatch(path.name) for path in sorted(folder.glob("*.csv"))}
+    return sessions_among(sorted(folder.glob("*.csv")))
+
+
+def sessions_among(paths: Iterable[Path]) -> dict[Path, SessionName]:
+    found = {path: _NAME.fullmatch(path.stem) for path in paths}
     return {
         p: SessionName(name["participant"], int(name["session"]), name["task"], name["mode"] or "real")
         for p, name in found.items()

@@ -70,7 +70,13 @@ def lab_columns(tmp_path):
         "site": ["=1+1"] * 4,
     }
     people |= {"income": ["45,000", "950", "", "1"], "age": ["74", "89+", "60", "61"], "rt": ["1"] * 4}
-    people |= {"tiny": [1e-14, 3e-14, 2e-14, 7e-14], "seen": ["1950-01-31"] * 4}
+    people |= {
+        "tiny": [1e-14, 3e-14, 2e-14, 7e-14],
+        "seen": ["1950-01-31"] * 4,
+        "session": ["morning"] * 4,
+        "Site 2": 1,
+        "site_2": 2,
+    }
     pd.DataFrame(people | {"participant_id": list("1234")}).to_csv(
         tmp_path / "data/participants.tsv", sep="\t", index=False
     )
@@ -88,7 +94,12 @@ def test_own_columns_keep_their_labels_and_work_in_analyses(lab_columns):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("income", "decimals or thousands"), ("age", r"'89\+' among numbers"), ("threshold", "own_threshold")],
+    [
+        ("income", "decimals or thousands"),
+        ("age", r"'89\+' among numbers"),
+        ("threshold", "own_threshold"),
+        ("site_2", "two columns"),
+    ],
 )
 def test_a_doubtful_column_stops_only_what_uses_it(lab_columns, name, cause):
     assert len(regress(lab_columns))
@@ -144,6 +155,23 @@ def test_import_never_merges_by_a_files_name_and_writes_nothing_past_a_limit(com
     assert not (tmp_path / "e").exists()
     with pytest.raises(ChoicelabError, match="101,012 trials"):
         find_task("clicks").parse_settings({"blocks": 101, "trials_per_block": 1000})
+
+
+def test_import_asks_where_people_might_be_merged_and_keeps_gaps_and_practice(command, tmp_path):
+    header = "duration,left_clicks,right_clicks,chose_right"
+    for name, text in {
+        "both.csv": f"{header},subject\n1,,,1,K1\n1,,,0,K2\n",
+        "K1/trials.csv": f"{header},trial,practice\n1,,,1,5,1\n1,,,1,6,0\n1,,,1,9,0\n",
+        "K2/trials.csv": f"{header}\n2,,,0\n",
+        "site1.csv": f"{header},participant,session\n1,,,1,1,1\n",
+        "site2.csv": f"{header},participant,session\n2,,,1,1,1\n",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    for files, cause in {"both.csv": "participant=subject", "K*/*": "--participant", "site*": "two people"}.items():
+        assert cause in command("import", "clicks", tmp_path / files, "--out", tmp_path / "d", fails=True)
+    command("import", "clicks", tmp_path / "K1/trials.csv", "--out", tmp_path / "d")
+    assert list(load(tmp_path / "d")["trial"]) == [2, 5]
 
 
 def test_import_reads_both_matlab_formats_and_knows_the_wrong_experiment(published, command, tmp_path):

@@ -20,13 +20,14 @@ _PUBLISHED = ("participant", "block", "rt", "duration", "coins", "condition", "c
 class _Theirs(BaseModel):
     """An `rt` of 0 is a timeout."""
 
-    block: Annotated[int, Field(ge=1)]
+    block: Annotated[int, Field(ge=0)]
     rt: Annotated[float, Field(ge=0)]
     condition: Literal["1", "2", "easy", "hard"]
     correct: Flag
     position: float
     coins: int | None = None
     duration: float | None = None
+    practice: Flag = 0
     choice: Side | None = None
     steps: Annotated[str, Field(pattern=r"^[LR]+$")] | None = None
 
@@ -46,7 +47,7 @@ def _row(trial: _Theirs, settings: CanoeSettings) -> Cells:
     if trial.steps and len(trial.steps) != settings.n_steps:
         raise ValueError(f"steps should have {settings.n_steps} letters.")
     ended_by = "timeout" if not trial.rt else "flag" if abs(trial.position) >= settings.flag_px else "key"
-    cells = trial.model_dump(include={"block", "correct", "position", "choice", "steps"})
+    cells = trial.model_dump(include={"block", "practice", "correct", "position", "choice", "steps"})
     cells |= {"condition": trial.named, "rt": rt, "ended_by": ended_by, "anticipated": int(rt < _FIRST_FRAME_S)}
     return cells | {"coins": coins, "duration": rt + settings.fixed_s + stakes.error_wait_s * (1 - trial.correct)}
 

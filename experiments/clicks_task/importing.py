@@ -33,7 +33,8 @@ class _Theirs(BaseModel):
     correct_side: Side | None = None
     correct: Flag | None = None
     rt: float | None = None
-    block: Annotated[int, Field(ge=1)] = 1
+    block: Annotated[int, Field(ge=0)] = 1
+    practice: Flag = 0
     condition: str = "standard"
     rate_high: Rate | None = None
     rate_low: Rate | None = None
@@ -55,7 +56,9 @@ def _row(trial: _Theirs, swaps_known: bool) -> Cells:
         side = side_name((choice == "right") == bool(trial.correct))
     if trial.rate_high and trial.rate_low and trial.rate_low >= trial.rate_high:
         raise ValueError("rate_low is not below rate_high")
-    cells = trial.model_dump(include={"duration", "rt", "block", "condition", "rate_high", "rate_low", "hazard_rate"})
+    cells = trial.model_dump(
+        include={"duration", "rt", "block", "practice", "condition", "rate_high", "rate_low", "hazard_rate"}
+    )
     cells |= {"choice": choice, "correct_side": side, "correct": int(choice == side) if side else None}
     cells |= {name: _times(getattr(trial, name), trial.duration) for name in ("left_clicks", "right_clicks")}
     swaps = _times(trial.swap_times, trial.duration) if swaps_known or trial.hazard_rate == 0 else None
