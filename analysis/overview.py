@@ -12,7 +12,7 @@ from ..experiments.studies.folder import Step, StudyFolder
 from ..experiments.studies.ledger import Entry
 from ..records.reader import frame_of_rows
 from ..records.session_csv import stored_rows
-from ..records.writer import is_running, replace_file, sidecar
+from ..records.writer import is_running, replace_file, sessions_among, sidecar
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.money import decimals, money
 from .catalogue import known_task
@@ -21,7 +21,7 @@ from .output.tables import csv_of, finished
 from .sections.participants import quality
 from .task import Task
 
-NOT_BEGUN, RUNNING, UNFINISHED, DONE = "to do", "running", "unfinished", "done"
+NOT_BEGUN, RUNNING, UNFINISHED, DONE, UNREADABLE = "to do", "running", "unfinished", "done", "unreadable"
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ def _counted(path: Path, task: Task) -> pd.DataFrame:
 def _played(path: Path, task: Task, _changed: tuple[int, int]) -> Played:
     runs, trials = sidecar(path).get("runs") or [{}], _counted(path, task)
     began = datetime.fromisoformat(runs[0]["started_at"]).astimezone() if "started_at" in runs[0] else None
+    if others := set(trials.get("participant", ())) - {sessions_among([path])[path].participant}:
+        raise ChoicelabError(f"The rows of {path.name} are {others.pop()}'s. Give it and its JSON file that ID.")
     if len(trials) and trials["mode"].iloc[0] == "imported":
         return Played(began, f"{len(trials)} trials", flags=quality(task, trials)["flags"].iloc[0])
     settings, flags = settings_played(path, task), ["forced start"] * any(run.get("forced") for run in runs)
@@ -71,7 +73,7 @@ class Standing:
             changed = step.path.stat().st_mtime_ns, len(str(sidecar(step.path)))
             return cls(step, state, _played(step.path, known_task(step.task), changed))
         except ChoicelabError as error:
-            return cls(step, "unreadable", Played(flags=error.plain))
+            return cls(step, UNREADABLE, Played(flags=error.plain))
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class Participant:
     @property
     def owed(self) -> float:
         return round(self.earned - self.paid, 6)
+
+    def check_pay(self) -> None:
+        for session in self.sessions:
+            if session.state == UNREADABLE:
+                raise ChoicelabError(f"What {self.name} has earned is unknown. {session.played.flags}")
 
     @property
     def upcoming(self) -> Standing | None:
@@ -145,11 +152,22 @@ class Overview:
         return pd.DataFrame(rows, columns=["Visit", "Task", "State", "Began", "Earned", "Flags"])
 
     def export_payments(self, path: Path) -> None:
-        columns = ["participant", "sessions_begun", "earned", "paid", "owed", "currency", "withdrawn"]
+        columns = ["participant", "sessions_begun", "earned", "paid", "owed", "currency", "withdrawn", "flags"]
+        for person in self.people:
+            person.check_pay()
         if path.exists() and not path.read_bytes().startswith(b"participant,participant_id,sessions_begun,"):
             raise ChoicelabError(f"{path} is not a table of payments, and is not replaced. Choose another name.")
         rows = [
-            (p.name, sum(s.step.begun for s in p.sessions), p.earned, p.paid, p.owed, self.currency, p.withdrawn)
+            (
+                p.name,
+                sum(s.step.begun for s in p.sessions),
+                p.earned,
+                p.paid,
+                p.owed,
+                self.currency,
+                p.withdrawn,
+                p.flags,
+            )
             for p in self.people
         ]
         replace_file(path, csv_of(finished(pd.DataFrame(rows, columns=columns).round(decimals(self.currency)))))
@@ -177,7 +195,8 @@ def overview(study: StudyFolder) -> Overview:
 def pay_in_full(study: StudyFolder, participant: str) -> str:
     """Record that they have had all that they are owed, and return the amount."""
     everyone = overview(study)
-    if (owed := everyone.person(study.known(participant)).owed) <= 0:
+    (person := everyone.person(study.known(participant))).check_pay()
+    if (owed := person.owed) <= 0:
         raise ChoicelabError(f"Participant {participant} is owed nothing.")
     study.record(participant, paid=owed)
     return everyone.money(owed)

@@ -59,7 +59,7 @@ def running_mean(trials: pd.DataFrame, outcome: str = "correct", label: str = "A
     """For each condition, the mean of its last ten trials."""
     lines = [
         Line(own["trial"].to_numpy(), own[outcome].rolling(10, 1).mean().to_numpy(), str(name), marker=".")
-        for name, own in trials.groupby("condition")
+        for name, own in trials.groupby("condition", sort=False)  # so that each keeps its colour as others appear
     ]
     return Panel(lines, "Trial", f"{label}, mean of ten")
 

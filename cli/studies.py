@@ -82,7 +82,7 @@ def next_(
     if not step.begun and (warning := folder.pooling_warning(step.task, folder.settings(step.task))):
         print(warning, file=sys.stderr)
     name = str(declared.file.path) if declared.file else declared.name
-    run(name, step.participant, step.visit, config, folder.data, resume=step.begun, force=force)
+    run(name, step.participant, step.visit, config, step.path.parent, resume=step.begun, force=force)
 
 
 def _has_json(session: Path) -> bool:

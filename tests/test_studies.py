@@ -103,6 +103,20 @@ def test_a_released_folder_becomes_a_study_with_its_settings_and_keys(command, t
     assert "# Won by a correct answer" in study.settings_file("b").read_text()
 
 
+def test_a_moved_or_damaged_session_is_neither_repeated_nor_paid_wrongly(command, tmp_path):
+    command("new", tmp_path, "--task", "clicks")
+    command("enrol", tmp_path)
+    do_next(study := StudyFolder(tmp_path, find_task), "001")
+    (path,) = study.data.glob("*.csv")
+    (study.data / "first").mkdir()
+    path = path.rename(study.data / "first" / path.with_suffix(".txt").name)
+    assert "1 of 1 done" in command("status", tmp_path)
+    path.write_text(path.read_text().replace("sub-001", "sub-003"))
+    assert "earned is unknown" in command("payments", tmp_path, "--out", tmp_path / "pay.csv", fails=True)
+    (study.data / "participants.csv").write_text("id,score\n1,3\n")
+    assert "Join them" in command("enrol", tmp_path, fails=True)
+
+
 def test_the_shortcut_names_a_program_that_exists(command, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)

@@ -129,7 +129,8 @@ def optimality(study: Study) -> Iterator[Block]:
             "test."
         )
     yield Table(table.reset_index(), "optimality", caption=caption)
-    if len(shares := table["share_of_best"].dropna()):
+    whole = study.request.missing_rows.empty and (trials["condition"].nunique() > 1 or schemes[0].easy_share in (0, 1))
+    if whole and len(shares := table["share_of_best"].dropna()):
         median, who = f"{shares.median():.0%}", "The median participant" if len(shares) > 1 else "The participant"
         middle = " (middle half: {:.0%} to {:.0%})".format(*shares.quantile([0.25, 0.75])) if len(shares) > 3 else ""
         sentence = f"{who} earned {median} of the best possible reward rate{middle}."

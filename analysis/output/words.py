@@ -42,9 +42,13 @@ def level_names(column: pd.Series) -> dict[object, str]:
 
 
 def level_of(noun: str, level: str) -> str:
-    """Such as "the patient group" or "session 2"."""
+    """Such as "the patient group", "the saline drug condition" or "session 2"."""
     noun = noun.replace("_", " ")
-    return f"the {level} {noun}" if level.isalpha() and len(level) > 1 else f"{noun} {level}"
+    if not (level.isalpha() and len(level) > 1):
+        return f"{noun} {level}"
+    return f"the {level} {noun}" + " condition" * (
+        noun not in ("group", "condition", "arm", "session", "visit", "site")
+    )
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -57,7 +57,7 @@ def included(study: Study, notes: Sequence[str], absent: Mapping[str, Sequence[s
     table, trials = quality(study.task, study.trials), study.trials
     people, sessions = count(len(table), "participant"), count(table["sessions"].sum(), "session")
     sentence = f"The data are {count(len(trials), 'trial')} from {people}, in {sessions}."
-    if unusable := len(trials) - len(study.usable):
+    if unusable := (~study.task.usable(trials.assign(left_out=0))).sum():
         sentence += f" Of these trials, {unusable:,} ({unusable / len(trials):.1%}) could not be used."
     if (column := study.grouping) and trials.groupby("participant")[column].nunique().max() == 1:
         sizes = trials.groupby(column)["participant"].nunique()
@@ -74,6 +74,9 @@ def included(study: Study, notes: Sequence[str], absent: Mapping[str, Sequence[s
         yield Finding(
             "flagged", str(len(flagged)), f"Flagged for data quality, and still included: {named}{more}.", caveat=True
         )
+    if marked := trials["left_out"].sum():
+        sentence = f"The analyst left out {count(marked, 'trial')} ({marked / len(trials):.1%})."
+        yield Finding("left out", str(marked), sentence, caveat=True)
     if len(missing := study.request.missing_rows):
         sentence = (
             f"{capital(count(missing.sum(), 'row'))} had been removed from the sessions of {listing(missing.index)}."

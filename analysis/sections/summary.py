@@ -62,8 +62,10 @@ def _slopes(study: Study) -> Iterator[Block]:
     for outcome in study.task.outcomes:
         parts, name = [], ""
         for cell, own in _cells(study):
+            # Blocks are numbered on across visits, and a later visit must not pass for a slope.
+            since_first = own["block"] - own.groupby("participant")["block"].transform("min")
             try:
-                table = regression(own, f"{outcome} ~ block")
+                table = regression(own.assign(block=since_first), f"{outcome} ~ block")
             except (ChoicelabError, np.linalg.LinAlgError):  # such as one block, or no errors
                 continue
             (name, unit), slope = regressed(study, table), table.iloc[1]

@@ -122,8 +122,8 @@ class PeoplePage(QWidget):
         self.add = button("Add a participant", self._add, "main")
         self.actions_row = holding(row(self.add, self.pilot, None, button("Export payments", self._export)))
         self.setLayout(layout := row(column(self.actions_row, self.table), self.side))
-        layout.setStretch(0, 5)
-        layout.setStretch(1, 6)
+        layout.setStretch(0, 3)
+        layout.setStretch(1, 4)
         self.table.itemSelectionChanged.connect(self._select)
         desk.changed.connect(self._update)
 

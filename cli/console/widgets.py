@@ -121,6 +121,7 @@ class Table(QTableWidget):
         side.hide()
         side.setSectionResizeMode(side.ResizeMode.ResizeToContents)
         top.setStretchLastSection(True)
+        top.setDefaultSectionSize(50)  # the least that the last column stretches from
         top.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
 
     def fill(self, table: pd.DataFrame) -> None:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import filelock
 
+from ...records.finding import DataFiles
 from ...records.participants import WITHDRAWN
 from ...records.roster import Roster
 from ...records.schema import participant_id
 from ...records.session_csv import read_table_of
-from ...records.writer import Identity, is_running, sessions_in
+from ...records.writer import Identity, is_running, sessions_among, sessions_in
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.section import read_toml
 from ...stimuli.settings import Settings, design_differences
@@ -69,12 +70,15 @@ class StudyFolder:
         return self.task(task).load_settings(self.settings_file(task))
 
     def sessions(self) -> list[Step]:
-        found = sessions_in(self.data).items()
-        return [Step(name.participant, name.session, name.task, path) for path, name in found if name.mode == "real"]
+        """Wherever analysis would find them, and once each."""
+        found = sessions_among(DataFiles(self.data).tables if self.data.is_dir() else [])
+        as_written_last = sorted(found, key=lambda path: (path.parent, path.suffix) == (self.data, ".csv"))
+        paths = {found[path]: path for path in as_written_last if found[path].mode == "real"}
+        return [Step(name.participant, name.session, name.task, path) for name, path in paths.items()]
 
     def task_files(self) -> list[Path]:
         """A lab's own, which an analysis of the sessions so far must be told of."""
-        played = {name.task for name in sessions_in(self.data).values()}
+        played = {each.task for each in [*self.sessions(), *sessions_in(self.data).values()]}
         return [task.file.path for name, task in self.tasks.items() if task.file and name in played]
 
     def running(self) -> list[Path]:
@@ -151,12 +155,13 @@ class StudyFolder:
     def steps(self, participant: str, answers: Mapping[str, str], played: list[Step]) -> list[Step]:
         """In the order of their plan, and then whatever else they have `played`."""
         order = [name for name in answers.get(TASK_ORDER, "").split() if name in self.tasks]
-        planned = [
-            Step(participant, visit, task, Identity(participant, task, visit).path(self.data))
+        own = {(step.visit, step.task): step for step in played if step.participant == participant}
+        planned = {
+            (visit, task): Step(participant, visit, task, Identity(participant, task, visit).path(self.data))
             for visit in range(1, self.plan.visits + 1)
             for task in dict.fromkeys([*order, *self.tasks])
-        ]
-        return planned + [step for step in played if step.participant == participant and step not in planned]
+        }
+        return list((planned | own).values())
 
     def step(self, typed: str, task: str | None = None, visit: int | None = None) -> Step:
         """Their first session that is not complete, among those of this task and visit."""
