@@ -138,7 +138,8 @@ class Session:
         def steady():
             first = self.picture()
             time.sleep(0.15)
-            inked = (first == (0x1D, 0x2B, 0x36)).all(axis=2).sum() > 400  # more than a fixation cross
+            columns = np.flatnonzero((first == (0x1D, 0x2B, 0x36)).all(axis=2).any(axis=0))
+            inked = len(columns) and np.ptp(columns) > 60  # wider than a fixation cross
             return inked and np.array_equal(first, self.picture()) and not np.array_equal(first, unlike) and [first]
 
         return until(steady)[0]

@@ -137,7 +137,8 @@ def test_an_analysis_ends_in_a_report_and_reads_back(command, tmp_path, name):
     results, report = Results.read(out), (out / "report.html").read_text(encoding="utf-8")
     assert results.sentences == printed.splitlines()[:-1] and "Methods" in report and len(results.figure_names) >= 2
     figure = results.figure_names[0]
-    assert rendered(results.figure(figure), "png") == (out / f"figures/{figure}.png").read_bytes()
+    # By their hashes, since pytest would take many minutes to show how two pictures differ.
+    assert hash(rendered(results.figure(figure), "png", 300)) == hash((out / f"figures/{figure}.png").read_bytes())
     assert results.parameters.query("parameter not in ['anticipation_easy', 'anticipation_hard']")["low"].notna().all()
 
     sessions = pd.concat(map(pd.read_csv, sorted(data.glob("*.csv")))).query("practice == 0")

@@ -146,8 +146,11 @@ def test_trials_without_the_focus_change_no_fit(task, model):
         trial=lambda own: own["trial"] + 1, ended_by="interrupted", focus_lost=1, correct=0
     )
     as_in_version_1 = trials.tail(1).assign(trial=99_999, focus_lost=1)
-    results = analyze(pd.concat([trials, broken, as_in_version_1]), model, effort="quick")
-    clean = fit(trials, model, effort="quick")
+    spoiled, trials = (
+        each.assign(trial=each["trial"].rank().astype(int))
+        for each in (pd.concat([trials, broken, as_in_version_1], ignore_index=True), trials)
+    )
+    results, clean = analyze(spoiled, model, effort="quick"), fit(trials, model, effort="quick")
     assert (
         results.fits["n_trials"][0] == clean["n_trials"][0] and results.table(f"{task}-quality")["focus_lost"][0] == 5
     )
