@@ -86,7 +86,3 @@ def number(value: object, digits: int = 3) -> str:
     if math.isnan(value):
         return ""
     return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.{digits}g}"
-
-
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

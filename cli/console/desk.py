@@ -33,7 +33,7 @@ class Live(NamedTuple):
 def _read_live(path: Path, last: Live | None) -> Live:
     from ...analysis.output.drawing import draw, rendered
 
-    size, paused = path.stat().st_size, bool(sidecar(path)["runs"][-1].get("paused"))
+    size, paused = path.stat().st_size, bool(sidecar(path).get("runs", [{}])[-1].get("paused"))
     if last and (last.path, last.size) == (path, size):
         return last._replace(paused=paused)
     name = sessions_in(path.parent)[path]

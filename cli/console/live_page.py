@@ -36,7 +36,7 @@ class Picture(QWidget):
 class LivePanel(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.desk, self.curve = desk, Picture()
+        self.desk, self.curve, self.began = desk, Picture(), False
         self.title, self.names, self.values = label(look="title"), label(wrap=False), label(wrap=False)
         self.pause = button("Pause", lambda: self._order("pause"))
         self.carry_on = button("Continue", lambda: self._order("continue"), "main")
@@ -56,7 +56,9 @@ class LivePanel(QWidget):
 
     def _update(self) -> None:
         live = self.desk.live
-        self.title.setText(live.title + " (paused)" * live.paused if live else "Starting, and checking the rig…")
+        self.began = bool(live) or (self.began and self.desk.busy == "session")
+        waiting = "Done. The task closes at their next key." if self.began else "Starting, and checking the rig…"
+        self.title.setText(live.title + " (paused)" * live.paused if live else waiting)
         self.names.setText("\n".join(f"{name}  " for name in live.lines) if live else "")
         self.values.setText("\n".join(live.lines.values()) if live else "")
         self.pause.setEnabled(bool(live and not live.paused))
