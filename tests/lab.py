@@ -48,10 +48,9 @@ def display(size="1100x720"):
             yield screen
 
 
-def active_window():
-    return subprocess.run(
-        ["xdotool", "getactivewindow", "getwindowname"], capture_output=True, text=True
-    ).stdout.strip()
+def active_window(environment=None):
+    command = ["xdotool", "getactivewindow", "getwindowname"]
+    return subprocess.run(command, env=environment, capture_output=True, text=True).stdout.strip()
 
 
 def until(condition, seconds=60):
@@ -140,8 +139,10 @@ class Session:
             time.sleep(0.15)
             columns = np.flatnonzero((first == (0x1D, 0x2B, 0x36)).all(axis=2).any(axis=0))
             inked = len(columns) and np.ptp(columns) > 60  # wider than a fixation cross
+            inked = inked and not (first == (0x3F, 0x8F, 0xC0)).all(axis=2).any()  # and not the river of the rig check
             return inked and np.array_equal(first, self.picture()) and not np.array_equal(first, unlike) and [first]
 
+        until(lambda: active_window(self.environment) == "choicelab")
         return until(steady)[0]
 
     @property
