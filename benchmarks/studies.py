@@ -111,7 +111,7 @@ def designs():
         yield f"{name}: the median person's nats over the nearest rival", "; ".join(f"{k} {next(found)}" for k in true)
 
 
-def evidence_seeds(models="constant,trend-exponential,reward-constant,accuracy-constant,rl-constant", count=5):
+def evidence_seeds(models="constant,trend-exponential,reward-constant", count=5):
     answers, evidence = [], []
     for seed in range(count):
         results, _ = fit_results(published("a"), models, None, Options(seed=seed, keep=False), {})
