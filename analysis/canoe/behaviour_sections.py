@@ -14,7 +14,7 @@ from ..output.words import capital, count, listing
 from ..sections.behaviour import curve_panels
 from ..study import Study
 from .behaviour import by_start, reached_optimum, reward_rates, threshold_changes
-from .feedback import feedback_test
+from .feedback import feedback_of
 from .optimal import NEAR_BEST, benchmark_for, papers_optimum
 from .trials import OUTCOMES, CanoeOptions, by_payoffs, designs_of
 
@@ -168,7 +168,7 @@ def methods(study: Study) -> str:
     for number, settings in enumerate(designs, 1):
         text += f" In design {number}, {_design(settings)}" if len(designs) > 1 else f" {capital(_design(settings))}"
     text += " A trial's threshold was the canoe's distance from the centre when it ended."
-    if study.request.missing_rows.empty and feedback_test(study.trials, study.options.seed):
+    if feedback_of(study):
         text += (
             " The effect of outcomes was tested by redrawing them from their known probabilities, given the steps "
             "shown: a conditional randomisation test (Candès et al., 2018)."

@@ -6,6 +6,7 @@ from behaviour alone.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from ...models.canoe.declaration import CONDITIONS
 from ...models.canoe.history import Paths
 from ...models.canoe.lattice import last_steps
 from ...stimuli.canoe import CanoeSettings, steps_of
+from ..study import Study
 from .trials import by_payoffs, designs_of, usable
 
 _REDRAWS = 4000
@@ -103,3 +105,9 @@ def feedback_test(trials: pd.DataFrame, seed: int) -> FeedbackTest | None:
     p = (1 + (largest[:, None] >= np.abs(z)).sum(axis=0)) / (1 + _REDRAWS)
     parts = pd.DataFrame({"z": z, "p": p}, pd.Index([OUTCOME, REINFORCED], name="statistic"))
     return FeedbackTest(parts, approximate=bool(trials["choice"].isna().any()))
+
+
+@lru_cache(maxsize=1)  # the findings and the methods both ask
+def feedback_of(study: Study) -> FeedbackTest | None:
+    """None if rows are missing, too, since they may have been chosen by their outcomes."""
+    return feedback_test(study.trials, study.options.seed) if study.request.missing_rows.empty else None

@@ -17,7 +17,7 @@ from ..output.blocks import Block, Finding, Heading, Table, Text
 from ..output.words import apa_p, figure
 from ..sections.verdict import UNDECIDED, Verdict
 from ..study import Study
-from .feedback import OUTCOME, REINFORCED, FeedbackTest, feedback_test
+from .feedback import OUTCOME, REINFORCED, FeedbackTest, feedback_of
 from .trials import CanoeOptions, designs_of, usable
 
 _NEGLIGIBLE = 0.1  # a move of less than this share is one that a slightly wrong decision process can fake
@@ -196,8 +196,7 @@ def strategy(study: Study) -> Finding:
 
 
 def answers(study: Study) -> Iterator[Block]:
-    whole = study.request.missing_rows.empty  # what was removed may have been chosen by its outcome
-    test = feedback_test(study.trials, study.options.seed) if whole else None
+    test, whole = feedback_of(study), study.request.missing_rows.empty
     yield from (shape(study), feedback(test, whole), rule(study, test))
     if not designs_of(study.trials)[0].cued:
         yield strategy(study)
