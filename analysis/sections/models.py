@@ -20,6 +20,10 @@ def _levels(table: pd.DataFrame) -> list[pd.DataFrame]:
     return [own for _, own in table.groupby("level", sort=False)] if "level" in table else [table]
 
 
+def _level_names(study: Study) -> dict[object, str]:
+    return {each.unit.level: each.unit.level_name for each in study.fitted}
+
+
 def verdicts(study: Study) -> Iterator[Finding]:
     """Which model is best, over all and at each level of `by`."""
     if len(study.request.models) < 2 or compare(study.fits).empty:
@@ -28,7 +32,7 @@ def verdicts(study: Study) -> Iterator[Finding]:
     families = {model.name: model.name for model in study.request.models}
     yield Verdict.of(study, families).finding(question, "model", "Which model describes the data best?")
     if by and by == study.options.by and study.trials[by].nunique() <= _MOST_LEVELS:
-        for level, name in {each.unit.level: each.unit.level_name for each in study.fitted}.items():
+        for level, name in _level_names(study).items():
             verdict = Verdict.of(study, families, [each for each in study.sound if each.unit.level == level])
             yield verdict.finding(f"{question} where {by} is {name}", f"model for {by.replace('_', ' ')} {name}", "")
     if caveat:
@@ -59,7 +63,7 @@ def comparison_chart(name: str, table: pd.DataFrame) -> Chart:
 def comparison(study: Study) -> Iterator[Block]:
     fits, table = study.fits, compare(study.fits)
     if "level" in table:
-        table["level"] = table["level"].map({each.unit.level: each.unit.level_name for each in study.fitted})
+        table["level"] = table["level"].map(_level_names(study))
     yield Heading("Model comparison")
     if table.empty:
         yield Text("A 0/1 loss gives no likelihood to compare models by.")
@@ -92,6 +96,6 @@ def estimates(study: Study) -> Iterator[Block]:
             advice="`choicelab recover` tests that.",
         )
     if "level" in best:
-        best["level"] = best["level"].map({each.unit.level: each.unit.level_name for each in study.fitted})
+        best["level"] = best["level"].map(_level_names(study))
     hidden = ["task", "participant_id", "by", "se", "fixed", "shrunken_se"]
     yield Table(best.drop(columns=hidden, errors="ignore"), digits=ESTIMATE_DIGITS)
