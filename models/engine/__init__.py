@@ -3,6 +3,7 @@
 from .compiling import inline, kernel, summing
 from .elementary import clip, exact_normal_cdf, exp, log, normal_cdf
 from .lanes import LANES, Record, chunks, lane, lane_type
+from .products import aligned, multiply
 from .walk import NO_TABLE, Learner, Observe, Snapshots, Walk
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Record",
     "Snapshots",
     "Walk",
+    "aligned",
     "chunks",
     "clip",
     "exact_normal_cdf",
@@ -22,6 +24,7 @@ __all__ = [
     "lane",
     "lane_type",
     "log",
+    "multiply",
     "normal_cdf",
     "summing",
 ]
