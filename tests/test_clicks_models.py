@@ -92,7 +92,7 @@ def test_mirrored_stimuli_mirror_the_choice(left, right, model, sigma, discount,
     assert choice_probability(right, left, 1, model, bias=-bias, **values) == pytest.approx(1 - there, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", OBSERVERS)
+@pytest.mark.parametrize("name", ["linear", "nonlinear", "linear-adapting"])
 def test_parameters_come_back_within_their_intervals(name):
     trials, truth = study("clicks", name, 8, 1)
     pairs = parameters(fit(trials, [name], effort="quick", jobs=1)).merge(truth, on=["participant", "parameter"])

@@ -19,7 +19,7 @@ from .trains import Trains
 _TIE = 1e-9
 
 
-class _Linear(NamedTuple):
+class Linear(NamedTuple):
     """The linear observers' parameters. Each default switches its effect off."""
 
     discount: float
@@ -32,35 +32,42 @@ class _Linear(NamedTuple):
 
 
 @kernel
+def click_sizes(first: np.ndarray, times: np.ndarray, p: Linear) -> np.ndarray:
+    """C is multiplied by `adaptation` after each click in either ear, and recovers over `adaptation_time`."""
+    sizes = np.ones(len(times))
+    if p.adaptation == 1:
+        return sizes
+    for i in range(len(times) - 1):  # first, what remains of the last click's adaptation
+        sizes[i + 1] = exp((times[i] - times[i + 1]) / p.adaptation_time)
+    for k in range(len(first) - 1):
+        size, after = 1.0, 1.0
+        for i in range(first[k], first[k + 1]):
+            if i > first[k] and times[i] > times[i - 1]:
+                size = after = 1 + (after - 1) * sizes[i]
+            sizes[i], after = size, min(after * p.adaptation, 1e6)
+    return sizes
+
+
+@kernel
 def _linear(
-    first: np.ndarray, times: np.ndarray, sides: np.ndarray, duration: np.ndarray, p: _Linear
+    first: np.ndarray, times: np.ndarray, sides: np.ndarray, duration: np.ndarray, p: Linear
 ) -> tuple[np.ndarray, np.ndarray]:
     """P(y > bias) and the mean of y. With w = exp(−γ(T − t)), y is normal with mean ΣsCw and variance
 
-        noise²·ΣC²w² + accumulator_noise²·∫w² dt + initial_noise²·w(0)².
-
-    A click's size C is multiplied by `adaptation` after each click in either ear, and recovers over `adaptation_time`.
+    noise²·ΣC²w² + accumulator_noise²·∫w² dt + initial_noise²·w(0)².
     """
     right, mean = np.empty(len(duration)), np.empty(len(duration))
-    remaining, weights = np.ones(len(times)), np.empty(len(times))  # of the last click's adaptation; w
-    if p.adaptation != 1:
-        for i in range(len(times) - 1):
-            remaining[i + 1] = exp((times[i] - times[i + 1]) / p.adaptation_time)
+    weights = click_sizes(first, times, p)
     for k in range(len(duration)):
         start, end = first[k], first[k + 1]
         # Weights are relative to the heaviest click, so that they cannot all underflow.
         origin = duration[k] if start == end else times[end - 1] if p.discount > 0 else times[start]
         own_times, own_weights = times[start:end], weights[start:end]
         for i in range(end - start):
-            own_weights[i] = exp(p.discount * (own_times[i] - origin))
-        total, squares, size, after = 0.0, 0.0, 1.0, 1.0
+            own_weights[i] *= exp(p.discount * (own_times[i] - origin))
+        total, squares = 0.0, 0.0
         for i in range(start, end):
-            if p.adaptation != 1:
-                if i > start and times[i] > times[i - 1]:
-                    size = after = 1 + (after - 1) * remaining[i]
-                after = min(after * p.adaptation, 1e6)
-            weight = size * weights[i]
-            total, squares = total + sides[i] * weight, squares + weight * weight
+            total, squares = total + sides[i] * weights[i], squares + weights[i] ** 2
         scale = exp(min(p.discount * (duration[k] - origin), 300.0))
         variance = p.noise**2 * squares + (p.initial_noise * exp(min(-p.discount * origin, 300.0))) ** 2
         if p.accumulator_noise > 0:
@@ -109,17 +116,17 @@ def choices(
     return result
 
 
-def _linear_parameters(values: Mapping[str, float]) -> _Linear:
-    return _Linear(**{name: float(values[name]) for name in _Linear._fields if name in values})
+def linear_parameters(values: Mapping[str, float]) -> Linear:
+    return Linear(**{name: float(values[name]) for name in Linear._fields if name in values})
 
 
 def linear(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
-    right, _ = _linear(*trains.arrays, _linear_parameters(values))
+    right, _ = _linear(*trains.arrays, linear_parameters(values))
     return right
 
 
 def linear_mean(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
-    _, mean = _linear(*trains.arrays, _linear_parameters(values))
+    _, mean = _linear(*trains.arrays, linear_parameters(values))
     return mean
 
 
