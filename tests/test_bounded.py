@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from choicelab.analysis import Results, analyze, simulate
 from choicelab.models.clicks import OBSERVERS, Trains, choice_probability
 from choicelab.models.clicks.optimal import Sample
 from choicelab.stimuli.errors import ChoicelabError
@@ -75,3 +76,13 @@ def test_a_bound_must_be_positive_and_belong_to_the_observer():
         probability([], [0.1], 1, USUAL | {"bound": 0})
     with pytest.raises(ChoicelabError, match="linear has no parameter bound"):
         choice_probability([], [0.1], 1, "linear", kappa=1, discount=1, sigma=1, bound=2)
+
+
+@pytest.mark.parametrize(("true", "limited"), [(1.2, True), (100, False)])
+def test_the_interval_says_when_the_data_set_no_upper_limit(true, limited, tmp_path):
+    held = USUAL | {"lapse": 0.02}
+    trials = simulate("clicks", "bounded", values=held | {"bound": true}, config={"blocks": 2}, seed=1)
+    results = analyze(trials, "bounded", fix=held)
+    row = Results.read(results.save(tmp_path)).table("parameters").query("parameter == 'bound'").iloc[0]
+    assert row["low"] < true <= row["high"] and (row["high"] < 2) == limited
+    assert ("no upper limit" in (tmp_path / "report.html").read_text()) != limited

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import aligned, clip, exact_normal_cdf, exp, inline, kernel, log, multiply
+from ..engine import clip, exact_normal_cdf, exp, inline, kernel, log, multiply
 from .equations import Linear, click_sizes, linear, linear_parameters
-from .legendre import Quadrature, basis, dot, normal_moments
+from .legendre import Quadrature, basis, dot, normal_moments, silences
 from .trains import Trains
 
-_TICK_S, _LONGEST_TICKS, _LAST_TICKS = 0.001, 64, 16  # the last silence is taken in shorter steps
+_TICK_S, _LONGEST_TICKS, _LAST_TICKS = 0.001, 256, 16  # the last silence is taken in shorter steps
 _RUNG, _FINE_SIZE = 0.06, 0.3  # rung j of the ladder is the size _FINE_SIZE·sinh(j·_RUNG)
 _NEGLIGIBLE, _OUT_OF_REACH = 1e-4, 4.8  # a change in P, and a distance in SDs
 _STATE_SIZES, _TERMS_A_SIGMA = (16, 24, 32, 40, 48, 64), 3.0
@@ -69,7 +69,7 @@ def _squared_sigmas(distance: float, variance: float) -> float:
 
 @kernel
 def _relevance(jumps: _Jumps, duration: np.ndarray, p: Linear, bound: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial: the most that the bound can change P by, and the SD of the finest detail that the density must hold.
+    """For each trial: the most that the bound can change P by, and the SD of the density at its narrowest.
 
     A bound matters only if an unbounded y can reach it and yet end on the other side, so the tails of
     those two events are summed over the silences.
@@ -100,9 +100,8 @@ def _relevance(jumps: _Jumps, duration: np.ndarray, p: Linear, bound: float) -> 
                 )
                 ending = side * (mean[last] - mean[n] * early - p.bias) + bound * min(early, late)
                 most[k] += tries * exp(-(reach + _squared_sigmas(ending, to_come)) / 2)
-        # A leak squeezes the density during a silence, and growth makes much of its start.
-        squeezed = variance[min(3, last) : last + 1].min()
-        detail[k] = math.sqrt(min(squeezed, variance[last] * exp(2 * p.discount * duration[k])))
+        after_jumps = variance[min(2, last) : last + 1 : 2].min()
+        detail[k] = math.sqrt(min(after_jumps, variance[last] * exp(2 * p.discount * duration[k])))
     return most, detail
 
 
@@ -141,11 +140,11 @@ def _ladder(jumps: _Jumps, trials: np.ndarray, p: Linear) -> tuple[np.ndarray, n
 
 
 @inline
-def _wait(state: np.ndarray, spare: np.ndarray, ticks: int, silences: np.ndarray) -> None:
+def _wait(state: np.ndarray, spare: np.ndarray, ticks: int, waits: np.ndarray) -> None:
     while ticks > 0:
         for j in range(len(state)):
             spare[j] = state[j]
-        multiply(state, spare, silences, min(ticks, _LONGEST_TICKS) * len(state))
+        multiply(state, spare, waits, min(ticks, _LONGEST_TICKS) * len(state))
         ticks -= _LONGEST_TICKS
 
 
@@ -182,9 +181,10 @@ def _choice(state: np.ndarray, spare: np.ndarray, seconds: float, tables: _Table
     for i in range(len(state)):
         below += state[i] * dot(tables.cumulative[i], moments)
     right = (1 - free + lead) / 2 + free * exact_normal_cdf((1 - criterion) / sd) - below
-    steps = math.ceil(seconds / (_LAST_TICKS * _TICK_S))
+    steps, before = math.ceil(seconds / (_LAST_TICKS * _TICK_S)), state.copy()
     for step in range(steps):
-        _wait(state, spare, _tick(seconds * (step + 1) / steps) - _tick(seconds * step / steps), tables.silences)
+        state[:] = before
+        _wait(state, spare, _tick(seconds * (step + 1) / steps), tables.silences)
         stuck, gained, left = free - math.sqrt(2) * state[0], state[-1] - lead, seconds * (1 - (step + 0.4) / steps)
         right += (stuck + gained) / 2 * (1 - _ends_right(bound, left, p))
         right -= (stuck - gained) / 2 * _ends_right(-bound, left, p)
@@ -204,13 +204,13 @@ def _carry(
     bound: float,
 ) -> np.ndarray:
     right, state, spare, mirror = np.empty(len(trials)), tables.start.copy(), tables.start.copy(), tables.mirror
-    size, silences, rungs = len(state), tables.silences, tables.jumps
+    size, waits, rungs = len(state), tables.silences, tables.jumps
     shared = np.empty(2 * size)  # the state, split between two neighbouring rungs
     for n, k in enumerate(trials):
         now = _tick(jumps.times[jumps.first[k]]) if jumps.first[k + 1] > jumps.first[k] else _tick(duration[k] / 2)
         _begin(state, spare, now, tables, p, bound)
         for i in range(jumps.first[k], jumps.first[k + 1]):
-            _wait(state, spare, _tick(jumps.times[i]) - now, silences)
+            _wait(state, spare, _tick(jumps.times[i]) - now, waits)
             now, leftward = _tick(jumps.times[i]), jumps.lead[i] < 0
             for j in range(size):
                 facing = state[j] * (mirror[j] if leftward else 1.0)
@@ -238,8 +238,8 @@ def bounded(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
     means, sds, row, share = _ladder(jumps, trials, p)
     tables = _Tables(
         start=own.start(p.initial_noise / bound),
-        silences=aligned(own.silences(p.discount, p.accumulator_noise / bound, _TICK_S, _LONGEST_TICKS)),
-        jumps=aligned(own.jumps(means / bound, sds / bound)),
+        silences=silences(own.size, p.discount, p.accumulator_noise / bound, _TICK_S, _LONGEST_TICKS),
+        jumps=own.jumps(means / bound, sds / bound),
         norms=np.append(own.norms, 0),
         mirror=own.mirror,
         cumulative=own.cumulative,

@@ -6,15 +6,15 @@ bounds make the density steep.
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
 
-from ..engine import exp, kernel, summing
+from ..engine import aligned, exp, kernel, summing
 
-_WINDOW_SIGMAS = 6.0
+_WINDOW_SIGMAS, _FINEST = 6.0, 64
 
 
 class Quadrature(NamedTuple):
@@ -102,25 +102,38 @@ class Basis:
             normal_moments(mean - 1, sd, 2 * size, self.rule) for side in (1, -1) for mean, sd in zip(side * means, sds)
         ]
         up, down = (np.reshape(moments, (-1, 2 * size)) @ self._steps).reshape(2, -1, size, size)
-        matrices = up + down * np.outer(self.mirror, self.mirror)
+        matrices = np.add(up, down * np.outer(self.mirror, self.mirror), out=aligned(*up.shape))
         matrices[:, 0, -1] += math.sqrt(2) * (
             ndtr((means - 2) / sds) - ndtr((-means - 2) / sds)
         )  # those that clear it all
         matrices[:, -1, -1] = 1
         return matrices
 
-    def silences(self, discount: float, noise: float, tick_s: float, longest: int) -> np.ndarray:
-        """A matrix for each number of ticks from 0 to `longest`, under dx = −discount·x·dt + noise·dW."""
-        from scipy.linalg import expm
-
-        generator = discount * self._leak + max(-discount, 0) * self._outflow + noise**2 / 2 * self._diffusion
-        powers = np.empty((longest + 1, self.size, self.size))
-        powers[0], powers[1], known = np.eye(self.size), expm(tick_s * generator), 1
-        while known < longest:
-            more = min(known, longest - known)
-            powers[known + 1 : known + more + 1] = powers[1 : more + 1] @ powers[known]
-            known += more
-        return powers
+    def generator(self, discount: float, noise: float) -> np.ndarray:
+        """Of dx = −discount·x·dt + noise·dW."""
+        return discount * self._leak + max(-discount, 0) * self._outflow + noise**2 / 2 * self._diffusion
 
 
 basis = cache(Basis)
+
+
+@lru_cache(4)
+def silences(size: int, discount: float, noise: float, tick_s: float, longest: int) -> np.ndarray:
+    """A matrix for each number of ticks from 0 to `longest`, which 16 divides.
+
+    A leak squeezes the density, and one that is too narrow for its polynomials rings at the bounds, where some of it
+    would seem to stick. So more polynomials are used during a silence than are kept after it.
+    """
+    from scipy.linalg import expm
+
+    finer = max(size, _FINEST)
+    tick, kept = expm(tick_s * basis(finer).generator(discount, noise)), np.append(np.arange(size - 1), finer - 1)
+    rows, columns = [np.eye(finer)[kept]], [np.eye(finer)[:, kept]]
+    stride = np.linalg.matrix_power(tick, 16)
+    for _ in range(longest // 16):
+        rows.append(rows[-1] @ stride)
+    for _ in range(15):
+        columns.append(tick @ columns[-1])
+    table = aligned(len(rows), 16, size, size)
+    np.matmul(np.array(rows)[:, None], np.array(columns), out=table)
+    return table.reshape(-1, size, size)

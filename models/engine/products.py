@@ -1,5 +1,6 @@
 """Products of a short vector and a small matrix, for which BLAS or a plain loop costs more than the arithmetic."""
 
+import math
 from typing import Any
 
 import numba
@@ -11,13 +12,11 @@ from numba.extending import intrinsic
 WIDTH = 8
 
 
-def aligned(matrix: np.ndarray) -> np.ndarray:
-    """A copy that begins where a cache line does, so that no block of WIDTH numbers lies across two."""
-    room = np.empty(matrix.size + WIDTH)
+def aligned(*shape: int) -> np.ndarray:
+    """An empty array that begins where a cache line does, so that no block of WIDTH numbers lies across two."""
+    room = np.empty(math.prod(shape) + WIDTH)
     first = -(room.ctypes.data // room.itemsize) % WIDTH
-    copy = room[first : first + matrix.size].reshape(matrix.shape)
-    copy[...] = matrix
-    return copy
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
