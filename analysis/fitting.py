@@ -12,7 +12,7 @@ from ..models.model import Model
 from ..stimuli.errors import ChoicelabError
 from .catalogue import remember_model
 from .fits_table import NESTED
-from .inference.intervals import Interval, intervals, profiled
+from .inference.intervals import Interval, costly, intervals
 from .inference.maximum import Fit
 from .options import Effort, Options, given
 from .populations import Membership, fit_populations, members, plans
@@ -116,7 +116,7 @@ def _intervals(problem: Problem, values: Mapping[str, float]) -> dict[str, Inter
 
 def with_intervals(request: Request, fitted: Sequence[Fitted]) -> list[Fitted]:
     """The fits, with intervals for each unit's best even where they take a search of their own."""
-    lacking = [each for each in best_of(fitted) if profiled(each.likelihood())]
+    lacking = [each for each in best_of(fitted) if costly(each.likelihood()) and each.model not in request.noisy]
     keys = [
         digest("intervals", content_of(request, each.unit), fingerprint(request, each.problem), each.values)
         for each in lacking

@@ -172,7 +172,7 @@ def plans(request: Request, units: Sequence[Unit]) -> list[Plan]:
         free = [p for p in parameters if p.name not in request.fixed]
         if any(list(each.parameters) != parameters for each in likelihoods):
             request.notes.append(f"{model.name} has no hierarchical fit: its parameters differ between participants.")
-        elif free:
+        elif free and model not in request.noisy:
             idle = {p.name: [i for i, each in enumerate(likelihoods) if p.name in each.idle] for p in free}
             terms = terms_of(free, firsts, request.effects, options.by, idle)
             structure = Structure(free, terms, person, options.effort, seed_for(options.seed, model.name, "hierarchy"))

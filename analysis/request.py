@@ -15,6 +15,8 @@ from ..records.schema import INTERRUPTED
 from ..stimuli.errors import ChoicelabError
 from ..stimuli.settings import design_differences
 from .effects import Effect, split_by
+from .inference.noise import is_noisy
+from .inference.objective import Objective
 from .options import FitOptions, Options, given, refuse_undeclared
 from .output.words import level_names, listing
 from .task import Task
@@ -125,6 +127,25 @@ class Request:
             self.dropped.append(note)
             return {model: own for model, own in possible.items() if model not in learning}
         return possible
+
+    @cached_property
+    def noisy(self) -> list[Model]:
+        """Those of a lab's models whose likelihood is estimated by simulation."""
+        found = []
+        for model in self.models if self.units else ():
+            if not model.built_in:
+                likelihood = model.likelihood(max(self.units, key=lambda unit: len(unit.trials)).data, self.fixed)
+                if is_noisy(Objective(likelihood, {**likelihood.idle, **self.fixed})):
+                    found.append(model)
+        for model in found:
+            note = (
+                f"The likelihood of {model.name} is noisy: it jumps when its parameters barely change, as one that is "
+                "estimated by simulation does. Its estimates are rough, and it has no intervals and no hierarchical "
+                "fit. Compute its probabilities exactly, or at least as a smooth function of its parameters."
+            )
+            self.notes.append(note)
+            self.dropped.append(note)
+        return found
 
     @property
     def parameters(self) -> list[Parameter]:

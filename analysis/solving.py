@@ -15,7 +15,7 @@ from ..records.writer import Identity
 from ..stimuli.errors import ChoicelabError
 from .catalogue import built_in_names
 from .inference.intervals import Interval
-from .inference.maximum import Fit, held_out_nll, maximise
+from .inference.maximum import Fit, held_out_nll, maximise, maximise_noisy
 from .request import Problem, Request, Unit
 from .work import digest, run_jobs, seed_for
 
@@ -57,8 +57,13 @@ def fingerprint(request: Request, problem: Problem) -> object:
     return problem.model.source, likelihood.parameters, likelihood.surface, totals.tobytes()
 
 
-def _solve(problem: Problem, effort: str, seed: int, simpler: list[Values]) -> dict:
-    found = maximise(problem.likelihood(), problem.fixed, effort, seed, simpler)
+def _solve(problem: Problem, effort: str, seed: int, simpler: list[Values], noisy: bool) -> dict:
+    likelihood = problem.likelihood()
+    found = (
+        maximise_noisy(likelihood, problem.fixed)
+        if noisy
+        else maximise(likelihood, problem.fixed, effort, seed, simpler)
+    )
     if not math.isfinite(found.nll):
         raise ChoicelabError(
             f"Model {problem.model.name} gives no finite likelihood. Does it divide by zero, learn from an empty "
@@ -93,7 +98,7 @@ def solve_all(request: Request, units: Sequence[Unit]) -> list[dict[str, Fit]]:
         for i, model in pairs:
             problem, seed = Problem(model, units[i].data, request.fixed), seed_for(options.seed, model.name)
             simpler = [found[i][name].values for name in model.nests]
-            jobs.append((problem, options.effort, seed, simpler))
+            jobs.append((problem, options.effort, seed, simpler, model in request.noisy))
             if options.keep:
                 keys.append(digest(contents[i], fingerprint(request, problem), options.effort, seed, simpler))
         label = f"Fitting task {request.task.name}, round {number} of {len(rounds)}"

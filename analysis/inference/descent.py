@@ -180,7 +180,8 @@ class Descent:
         information = np.nan_to_num(self.objective.information(values[:, 0], values[:, 1:], nudge), posinf=0, neginf=0)
         # At a bound the information vanishes and only the easing curves the loss. The ridge grows while steps fail.
         eased = np.nan_to_num(np.maximum(self.gradients[i] * space.bend(point + nudge / 2), 0), posinf=0)
-        self.inverses[i] = np.linalg.inv(information + np.diag(eased + _RIDGE / self.trust[i]))
+        stiffness = eased + _RIDGE / self.trust[i] + 1e15 * (np.arange(len(point)) == self.frozen[i])
+        self.inverses[i] = np.linalg.inv(information + np.diag(stiffness))
 
     def run(self, iterations: int, among: np.ndarray | None = None) -> None:
         live = np.arange(len(self.points)) if among is None else among.ravel()

@@ -1,4 +1,4 @@
-"""95% intervals around a fit: from the Fisher information, or by profiling where the surface is rough."""
+"""95% intervals around a fit: by profiling, or from the Fisher information where that would take too long."""
 
 import math
 from collections.abc import Mapping
@@ -8,14 +8,16 @@ import numpy as np
 
 from ...models.likelihood import Likelihood, Surface
 from .objective import Objective
-from .search import BUDGETS, Search
+from .profiling import profile
 
 _Z = 1.96
 _NUDGE = 3e-4
 
 
 class Interval(NamedTuple):
-    se: float = np.nan  # which profiling does not give
+    """`high` is infinite where the data allow a parameter to be so large that it has no effect."""
+
+    se: float = np.nan  # which a rough surface does not give
     low: float = np.nan
     high: float = np.nan
 
@@ -34,39 +36,17 @@ def _quadratic(objective: Objective, best: np.ndarray) -> list[Interval]:
     ]
 
 
-def _profile(objective: Objective, best: np.ndarray) -> list[Interval]:
-    """How far each parameter can go, with the others refitted, for a loss of 1.92 nats. All ends advance together."""
-    search, space, size = (
-        Search(objective, BUDGETS[objective.likelihood.surface]["standard"], 0),
-        objective.space,
-        len(best),
-    )
-    moved, direction = np.repeat(np.arange(size), 2), np.tile([-1.0, 1.0], size)
-    points = space.points(best[:, None]).repeat(2 * size, axis=0)
-    floor = objective(points[:1]).sum()
-    inside, z_inside = space.fractions(best[:, None])[0, moved], np.zeros(2 * size)
-    limit, open_ends = (direction + 1) / 2, np.arange(2 * size)
-    for stride in 0.005 * 2.0 ** np.arange(8):
-        ahead = np.clip(inside[open_ends] + direction[open_ends] * stride, 0, 1)
-        start = points[open_ends] + 0.003 * (np.abs(points[open_ends] - 0.5) > 0.499)
-        start[np.arange(len(start)), moved[open_ends]] = space.unease(ahead)
-        descent = search.descent(start)
-        descent.frozen = moved[open_ends]
-        descent.run(3 * search.budget.sprint)
-        z = np.sqrt(2 * np.clip(descent.total - floor, 0, 1e6))
-        passed, before = z > _Z, z_inside[open_ends]
-        crossing = inside[open_ends] + (ahead - inside[open_ends]) * (_Z - before) / np.maximum(z - before, 1e-9)
-        limit[open_ends[passed]] = crossing[passed]
-        inside[open_ends], z_inside[open_ends], points[open_ends] = ahead, z, descent.points
-        open_ends = open_ends[~passed & (ahead > 0) & (ahead < 1)]
-        if not len(open_ends):
-            break
-    limits = space.values(space.unease(limit.reshape(size, 2).T))
-    return [Interval(low=low, high=high) for low, high in limits.tolist()]
+def _profiled(objective: Objective, best: np.ndarray) -> list[Interval]:
+    smooth = objective.likelihood.surface is Surface.SMOOTH
+    errors = [each.se for each in _quadratic(objective, best)] if smooth else [np.nan] * len(best)
+    return [
+        Interval(se, low, math.inf if p.neutral == math.inf and math.isclose(high, p.high) else high)
+        for p, se, (low, high) in zip(objective.parameters, errors, profile(objective, best).tolist())
+    ]
 
 
-def profiled(likelihood: Likelihood) -> bool:
-    """Whether its intervals take a search of their own."""
+def costly(likelihood: Likelihood) -> bool:
+    """Whether its intervals take much longer than its fit."""
     return likelihood.surface not in (Surface.SMOOTH, Surface.LAYERED)
 
 
@@ -74,7 +54,7 @@ def _intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping
     objective = Objective(likelihood, fixed)
     if not objective.parameters:
         return {}
-    method = _profile if profiled(likelihood) else _quadratic
+    method = _quadratic if likelihood.surface is Surface.LAYERED else _profiled
     found = method(objective, objective.columns(best)[:, 0])
     return {p.name: interval for p, interval in zip(objective.parameters, found)}
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...models.likelihood import Likelihood, Surface
 from ...models.parameter import Values
-from .intervals import Interval, intervals, profiled
+from .intervals import Interval, costly, intervals
 from .layered import LayeredSearch
+from .noise import rough_fit
 from .objective import Objective
 from .search import BUDGETS, SAME_OPTIMUM_NATS, Search
 
@@ -56,8 +57,13 @@ def maximise(
     nll = likelihood.nll(values)
     if values != best.values:
         return Fit(values, nll, [nll])
-    limits = {} if profiled(likelihood) else intervals(likelihood, values, fixed)
+    limits = {} if costly(likelihood) else intervals(likelihood, values, fixed)
     return Fit(values, nll, (best.by_start - best.loss + nll).tolist(), limits)
+
+
+def maximise_noisy(likelihood: Likelihood, fixed: Mapping[str, float]) -> Fit:
+    values = rough_fit(Objective(likelihood, {**likelihood.idle, **fixed}))
+    return Fit(values, nll := likelihood.nll(values), [nll])
 
 
 def held_out_nll(likelihood: Likelihood, values: Mapping[str, float], held_out: np.ndarray) -> float:

@@ -85,4 +85,6 @@ def number(value: object, digits: int = 3) -> str:
         return "" if value is None else str(value)
     if math.isnan(value):
         return ""
+    if value == math.inf:
+        return "no limit"
     return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.{digits}g}"

@@ -1,5 +1,6 @@
 """Numbers and lists as a sentence has them."""
 
+import math
 from collections.abc import Iterable
 
 import pandas as pd
@@ -57,6 +58,8 @@ def figure(value: float, digits: int = 3) -> str:
 
 
 def interval(low: float, high: float) -> str:
+    if high == math.inf:
+        return f"95% CI from {figure(low)}, with no upper limit"
     return f"95% CI [{figure(low)}, {figure(high)}]"
 
 

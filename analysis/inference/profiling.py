@@ -1,0 +1,94 @@
+"""How far each parameter can go, with the others refitted, before the likelihood is clearly worse.
+
+Places and distances here are shares of each parameter's scale, and z is √(2 × the nats lost).
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ...models.likelihood import Surface
+from .descent import Descent
+from .objective import Objective
+from .search import BUDGETS, Search
+
+_NATS = 1.92
+_ALLOWANCE = 0.2  # for choices: a session holds few errors, and their refits stop early
+_CLOSE_Z, _CLOSE_NATS = 0.35, 0.1
+_FIRST_STRIDES, _GROWTH, _MOST_REFITS = (0.005, 0.25), 3.0, 9
+_NUDGE, _VAGUEST = 1e-4, 0.2  # no parameter is expected to stray further than this
+_ENDS_AT_ONCE = 8
+
+
+class _End:
+    """The search for the end of an interval, where z is `goal`.
+
+    `course` is how all parameters follow, for each unit of distance.
+    """
+
+    def __init__(self, centre: np.ndarray, covariance: np.ndarray, moved: int, sign: int, goal: float) -> None:
+        self.centre, self.moved, self.sign, self.goal = centre, moved, sign, goal
+        self.room = 1 - centre[moved] if sign > 0 else centre[moved]
+        self.course = sign * covariance[moved] / covariance[moved, moved]
+        self.distance = min(np.clip(goal * math.sqrt(covariance[moved, moved]), *_FIRST_STRIDES), self.room)
+        self.inside = 0.0, 0.0  # a distance and its z
+        self.outside: tuple[float, float] | None = None
+        self.found = self.room < 1e-6
+
+    @property
+    def place(self) -> float:
+        return min(max(self.centre[self.moved] + self.sign * self.distance, 0), 1)
+
+    def start(self) -> np.ndarray:
+        """The others begin just off their bounds, where they would have no gradient to leave by."""
+        start = np.clip(self.centre + self.distance * self.course, 0.002, 0.998)
+        start[self.moved] = self.place
+        return start
+
+    def learn(self, refitted: np.ndarray, z: float) -> None:
+        """Take the refit at `distance`, and move that to the best guess at the end."""
+        tried, goal = self.distance, self.goal
+        if z < 2 * goal:
+            self.course = (refitted - self.centre) / tried
+        if z < goal:
+            self.inside = tried, z
+        else:
+            self.outside = tried, z
+        if self.outside:
+            (near, z_near), (far, z_far) = self.inside, self.outside
+            self.distance = near + (far - near) * (goal - z_near) / (z_far - z_near)
+        else:
+            self.distance = min(tried * goal / max(z, goal / _GROWTH), self.room)
+        self.found = abs(z - goal) < _CLOSE_Z or self.inside[0] == self.room
+
+
+def _covariance(objective: Objective, best: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    nudges = np.where(centre < 0.5, _NUDGE, -_NUDGE)
+    nudged = np.where(np.eye(len(best)), objective.space.at_fractions(centre + nudges), best).T
+    information = np.nan_to_num(objective.information(best, nudged, nudges), posinf=0, neginf=0)
+    return np.linalg.inv(information + np.eye(len(best)) / _VAGUEST**2)
+
+
+def profile(objective: Objective, best: np.ndarray) -> np.ndarray:
+    """Parameter × (low, high), for 95%."""
+    surface, space = objective.likelihood.surface, objective.space
+    search, centre = Search(objective, BUDGETS[surface]["standard"], 0), space.fractions(best[:, None])[0]
+    floor, covariance = objective.loss(best[:, None]).sum(), _covariance(objective, best, centre)
+    goal = math.sqrt(2 * (_NATS + _ALLOWANCE * objective.likelihood.binary))
+    ends = [_End(centre, covariance, moved, sign, goal) for moved in range(len(best)) for sign in (-1, 1)]
+    if surface is Surface.SMOOTH:  # whose likelihoods remember only so many candidates
+        lots = [ends[first : first + _ENDS_AT_ONCE] for first in range(0, len(ends), _ENDS_AT_ONCE)]
+        pace, iterations = replace(search.budget.pace, progress=_CLOSE_NATS), 30
+    else:
+        lots, pace, iterations = [ends], search.budget.pace, 3 * search.budget.sprint
+    for lot in lots:
+        for _ in range(_MOST_REFITS):
+            if not (lot := [end for end in lot if not end.found]):
+                break
+            descent = Descent(objective, space.unease(np.array([end.start() for end in lot])), search.affects, pace)
+            descent.frozen = np.array([end.moved for end in lot])
+            descent.run(iterations)
+            for end, refitted, loss in zip(lot, space.fractions(space.values(descent.points)), descent.total):
+                end.learn(refitted, math.sqrt(2 * min(max(loss - floor, 0), 1e6)))
+    return space.at_fractions(np.reshape([end.place for end in ends], (-1, 2)).T).T
