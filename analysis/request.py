@@ -66,6 +66,10 @@ class Request:
         return self.options.hierarchy and self.own.allows_hierarchy()
 
     @cached_property
+    def derived(self) -> list[str]:
+        return list(self.task.variables(self.trials))
+
+    @cached_property
     def effects(self) -> list[Effect]:
         """Those on a parameter that this task's models may have."""
         possible = [p for model in self.asked for p in model.simulated + model.optional]

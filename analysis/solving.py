@@ -36,7 +36,9 @@ def content_of(request: Request, unit: Unit) -> str:
             content.update(b"|".join(cell.tobytes() if isinstance(cell, np.ndarray) else b"-" for cell in cells))
         else:
             content.update("|".join(map(str, cells)).encode())
-    content.update(unit.trials["left_out"].to_numpy(bool).tobytes())
+    # A derived variable may depend on trials outside the unit.
+    for name in ["left_out", *request.derived]:
+        content.update(pd.util.hash_array(unit.trials[name].to_numpy()).tobytes())
     file = request.task.file
     return digest(content.hexdigest(), file and file.sha256, request.own.model_dump(), sorted(request.fixed.items()))
 

@@ -128,6 +128,7 @@ def _fit_or_analyze(
     likelihood: task_flags.Likelihood = None,
     as_published: task_flags.AsPublished = False,
     loss: task_flags.Loss = None,
+    true_kappa: task_flags.TrueKappa = False,
     option: Option = None,
     effort: Effort = "standard",
     seed: Seed = 0,
@@ -146,7 +147,7 @@ def _fit_or_analyze(
         raise ChoicelabError("--formula belongs to `choicelab analyze`.")
     common = {"by": by, "fix": assignments(fix), "held_out": held_out, "pool": pool, "effort": effort, "seed": seed}
     options = Options.of(given(common | {"effects": effects, "hierarchy": not no_hierarchy, "jobs": jobs}), command)
-    own = own_options(option, likelihood=likelihood, as_published=as_published, loss=loss)
+    own = own_options(option, likelihood=likelihood, as_published=as_published, loss=loss, true_kappa=true_kappa)
     trials = load(paths, task=task, include=listed(include), exclude=listed(exclude))
     trials = left_out_where(trials, leave_out) if leave_out else trials
     prepare_folder(out, command)  # one that cannot be used should not cost the wait

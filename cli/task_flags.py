@@ -17,6 +17,7 @@ Policy = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Canoe: a policy of your own, such as height=135."),
 ]
 Loss = Annotated[str | None, typer.Option(help="Clicks: zero-one shows that loss's bias.")]
+TrueKappa = Annotated[bool, typer.Option("--true-kappa", help="Clicks: observers know each trial's own κ.")]
 Sigma = Annotated[float | None, typer.Option(help="Clicks: sensory noise; by default 0 for optimal and 1 for design.")]
 Snr = Annotated[float | None, typer.Option(help="Clicks: find the rates with this S.")]
 Accuracy = Annotated[float | None, typer.Option(help="Clicks: find the rates with this accuracy.")]

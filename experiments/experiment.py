@@ -1,5 +1,6 @@
 """All that playing a task needs to know of it, and finding its models by name or in a lab's own file."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,6 +64,9 @@ def _from_file(path: Path, tasks: Sequence[Experiment]) -> list[Model]:
 
 def _models_named(item: ModelName, tasks: Sequence[Experiment]) -> dict[str, list[Model]]:
     name = str(item).strip()
+    if of_file := re.fullmatch(r"(.+\.py)\+(\w+)", name):
+        plain = _models_named(of_file[1], tasks)
+        return {task: [model.variant(of_file[2]) for model in models] for task, models in plain.items()}
     if isinstance(item, Model) or name.endswith(".py"):
         declared = [item] if isinstance(item, Model) else _from_file(Path(name), tasks)
         return {task.name: [model for model in declared if task.suits(model)] for task in tasks}

@@ -94,6 +94,10 @@ class Model(ABC, Generic[Data, TaskSettings]):
         """Only then is it certain which code the model runs, so that its name can stand for it in a cache."""
         return self.token == self.name
 
+    def variant(self, name: str) -> "Model":
+        """What a user means by MODEL+NAME."""
+        raise ChoicelabError(f"Model {self.name} has no variant +{name}.")
+
     def draw_values(self, rng: np.random.Generator, given: Mapping[str, float]) -> Values:
         """A simulated person: `given`, and the rest drawn from the parameters' typical ranges."""
         known = self.simulated + self.optional

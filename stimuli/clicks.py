@@ -40,6 +40,10 @@ class Condition(Section):
     weight: float = Field(default=1.0, gt=0)
     hazard_rate: Hazard | None = None
 
+    @property
+    def kappa(self) -> float:
+        return math.log(self.rate_high / self.rate_low)
+
     @model_validator(mode="before")
     @classmethod
     def _from_snr(cls, values: object) -> object:
@@ -133,6 +137,10 @@ class ClicksSettings(FixedBlockSettings):
             raise ValueError("conditions must each have a name of their own")
         return self
 
+    def hazard_in(self, block: int) -> float:
+        """Practice takes the first block's."""
+        return self.hazard_rates[max(block - 1, 0) % len(self.hazard_rates)]
+
     def condition_names(self) -> list[str]:
         return [condition.name for condition in self.conditions]
 
@@ -163,6 +171,7 @@ class ClicksTrial:
     swaps: np.ndarray
     correct_right: bool
     sample_rate: int
+    block: int
 
     @classmethod
     def draw(
@@ -171,14 +180,13 @@ class ClicksTrial:
         """A `difficulty` under 1 is for practice: fewer swaps, and fewer clicks on the slow side."""
         weights = np.cumsum([c.weight for c in settings.conditions])
         condition = settings.conditions[np.searchsorted(weights, rng.random() * weights[-1])]
-        by_block = settings.hazard_rates[max(block - 1, 0) % len(settings.hazard_rates)]
-        hazard = difficulty * (by_block if condition.hazard_rate is None else condition.hazard_rate)
+        hazard = difficulty * (settings.hazard_in(block) if condition.hazard_rate is None else condition.hazard_rate)
         high, low = condition.rate_high, difficulty * condition.rate_low
         duration = round(rng.uniform(settings.min_duration_s, settings.max_duration_s) * sample_rate) / sample_rate
         times, sides, swaps, last = draw_clicks(rng, high, low, hazard, duration)
         times, start = np.round(times * sample_rate) / sample_rate, [0.0] * settings.start_click
         left, right = (np.concatenate([start, times[sides == side]]) for side in (-1, 1))
-        return cls(condition.name, high, low, hazard, duration, left, right, swaps, last > 0, sample_rate)
+        return cls(condition.name, high, low, hazard, duration, left, right, swaps, last > 0, sample_rate, block)
 
 
 @cache

@@ -3,12 +3,13 @@
 from ..analysis.clicks import sections, trials
 from ..analysis.clicks.design import ClicksDesign
 from ..analysis.clicks.optimal import ClicksOptimal
+from ..analysis.clicks.tuning import tuning
 from ..analysis.task import Task, Words
 from ..experiments.clicks_task.columns import ClicksRow
 from ..experiments.clicks_task.importing import read_published
 from ..experiments.clicks_task.protocol import ClicksProtocol
 from ..experiments.clicks_task.screens import ClicksScreens
-from ..models.clicks import OBSERVERS
+from ..models.clicks import OBSERVERS, WITH_HISTORY
 from ..stimuli.clicks import ClicksSettings
 
 task = Task(
@@ -19,7 +20,7 @@ task = Task(
     protocol=ClicksProtocol,
     screens=ClicksScreens,
     models=tuple(OBSERVERS[name] for name in ("linear", "nonlinear", "linear-adapting")),
-    other_models=(OBSERVERS["bounded"],),
+    other_models=(OBSERVERS["bounded"], *WITH_HISTORY.values()),
     importer=read_published,
     usable=trials.usable,
     left_out=(
@@ -47,6 +48,7 @@ task = Task(
     options=trials.ClicksOptions,
     prepare=trials.choices_of,
     model_question="observer",
+    questions=(tuning,),
     behaviour=(sections.accuracy, sections.what_drives_choices),
     model_checks=(sections.posteriors,),
     methods=sections.methods,

@@ -8,14 +8,20 @@ import pandas as pd
 
 from ...models.clicks import Trains
 from ...models.clicks.model import Choices
+from ...models.plain import Columns
 from ...stimuli.clicks import snr
 from ..options import FitOptions
 from ..task import added, answered
+
+_TIMES = ("left_clicks", "right_clicks", "swap_times")
 
 
 class ClicksOptions(FitOptions):
     loss: Literal["likelihood", "zero-one"] = "likelihood"
     """With zero-one, the discount is the one that agrees with most choices, which is biased."""
+
+    true_kappa: bool = False
+    """Give the observers each trial's own κ, which a participant cannot know where conditions are interleaved."""
 
     def allows_hierarchy(self) -> bool:
         return self.loss == "likelihood"
@@ -37,6 +43,47 @@ def lead(trials: pd.DataFrame) -> pd.Series:
     return trials["right_clicks"].map(len) - trials["left_clicks"].map(len)
 
 
+def _last_trial(trials: pd.DataFrame) -> dict[str, pd.Series]:
+    """1 for right and −1 for left. It is 0 at a session's start, and where the trial before gave no such knowledge."""
+    keys, sides = trials[["participant", "session", "practice"]], {"right": 1.0, "left": -1.0}
+    follows = (keys == keys.shift()).all(axis=1) & (trials["trial"].diff() == 1)
+    chosen = trials["choice"].map(sides).astype(float).shift()
+    told = (trials["ended_by"] == "key").shift(fill_value=False)  # other trials get no verdict
+    correct = trials["correct_side"].map(sides).astype(float).shift().where(told)
+    return {"last_choice": chosen.where(follows).fillna(0), "last_correct": correct.where(follows).fillna(0)}
+
+
+def _kappa(trials: pd.DataFrame) -> pd.Series:
+    return np.log(trials["rate_high"].astype(float) / trials["rate_low"].astype(float))
+
+
+def _known_kappa(trials: pd.DataFrame) -> pd.Series:
+    """Nothing tells a participant which of some interleaved conditions is playing, so those share their mean."""
+    own, session = _kappa(trials), [trials[name] for name in ("participant", "session", "practice")]
+    kinds = own.round(6).groupby([*session, trials["block"]]).transform("nunique")
+    return own.where(kinds.groupby(session).transform("max") <= 1, own.groupby(session).transform("mean"))
+
+
+def block_hazards(trials: pd.DataFrame) -> pd.Series:
+    """Each block's hazard rate: that of the conditions in which it is steady within blocks and differs between them."""
+    hazard = trials["hazard_rate"].astype(float).where(trials["practice"] == 0)
+    person, block = trials["participant"], [trials["session"], trials["block"]]
+    kind = [person, trials["condition"]]
+    steady = hazard.groupby(kind + block).transform("nunique").groupby(kind).transform("max") == 1
+    blocked = hazard.where(steady & (hazard.groupby(kind).transform("nunique") > 1))
+    return blocked.groupby([person, *block]).transform("median")
+
+
+def _hazard_offset(trials: pd.DataFrame) -> pd.Series:
+    """A block's hazard rate less the mean of the person's different ones. It is empty if nobody's blocks differ."""
+    hazards = block_hazards(trials)
+    if hazards.isna().all():
+        return hazards
+    return (
+        hazards - hazards.groupby(trials["participant"]).transform(lambda own: own.drop_duplicates().mean())
+    ).fillna(0)
+
+
 def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
     steady = after_swap(trials).fillna(trials["duration"]).where(trials["swap_times"].notna())
     return {
@@ -46,6 +93,9 @@ def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
         "log_since_recent_swap": np.log2(steady.clip(upper=trials["duration"].min()).clip(lower=0.05)),
         "snr": snr(trials["rate_high"], trials["rate_low"]),
         "click_difference": lead(trials).abs(),
+        **_last_trial(trials),
+        "known_kappa": _known_kappa(trials),
+        "hazard_offset": _hazard_offset(trials),
     }
 
 
@@ -56,19 +106,14 @@ def terms(trials: pd.DataFrame) -> str:
 
 
 def trains_of(trials: pd.DataFrame) -> Trains:
-    kappa = np.log(trials["rate_high"].to_numpy(float) / trials["rate_low"].to_numpy(float))
-    return Trains.of(trials["left_clicks"].tolist(), trials["right_clicks"].tolist(), trials["duration"], kappa)
-
-
-def _known_kappa(trials: pd.DataFrame, kappa: np.ndarray) -> np.ndarray:
-    """Nothing tells a participant which of some interleaved conditions is playing, so those share their mean."""
-    own = pd.Series(kappa, trials.index)
-    interleaved = own.groupby(trials["block"]).transform("nunique").groupby(trials["session"]).transform("max") > 1
-    return own.where(~interleaved, own.groupby(trials["session"]).transform("mean")).to_numpy()
+    ears = trials["left_clicks"].tolist(), trials["right_clicks"].tolist()
+    return Trains.of(*ears, trials["duration"], _kappa(trials).to_numpy())
 
 
 def choices_of(trials: pd.DataFrame, options: ClicksOptions) -> Choices:
     chose_right, counted = (trials["choice"] == "right").to_numpy(), usable(trials).to_numpy()
     trains = trains_of(trials)
-    trains = replace(trains, kappa=_known_kappa(trials, trains.kappa))
-    return Choices(trains, chose_right, counted, zero_one=options.loss == "zero-one")
+    if not options.true_kappa:
+        trains = replace(trains, kappa=trials["known_kappa"].to_numpy(float))
+    columns = Columns({name: trials[name].to_numpy() for name in trials if name not in _TIMES})
+    return Choices(trains, chose_right, counted, columns, zero_one=options.loss == "zero-one")

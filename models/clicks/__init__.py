@@ -2,7 +2,7 @@
 
 from ..parameter import Parameter
 from .model import Observer
-from .observers import OBSERVERS, choice_probability
+from .observers import OBSERVERS, WITH_HISTORY, choice_probability
 from .trains import Trains
 
-__all__ = ["OBSERVERS", "Observer", "Parameter", "Trains", "choice_probability"]
+__all__ = ["OBSERVERS", "WITH_HISTORY", "Observer", "Parameter", "Trains", "choice_probability"]

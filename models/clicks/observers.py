@@ -31,6 +31,7 @@ OBSERVERS = built_in(
     Observer("linear-adapting", _LINEAR + _ADAPTATION, linear, linear_mean, nests=("linear",)),
     Observer("bounded", (*_LINEAR, *_ADAPTATION, _BOUND), bounded, nests=("linear-adapting",)),
 )
+WITH_HISTORY = built_in(*(observer.variant("history") for observer in OBSERVERS.values()))
 
 
 def choice_probability(

@@ -1,23 +1,32 @@
 """Many trials' clicks, as the arrays that the observers read."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...stimuli.clicks import Times
 
 
+class _NoColumns(dict[str, np.ndarray]):
+    def __missing__(self, name: str) -> np.ndarray:
+        raise KeyError(f"to read the column {name}, declare the observer with uses_columns=True")
+
+
 @dataclass(frozen=True)
 class Trains:
-    """Many trials' clicks in time order: trial k has those from first[k] up to first[k + 1]."""
+    """Many trials' clicks in time order: trial k has those from first[k] up to first[k + 1].
+
+    `columns` has the rest of each trial's row, for an observer that is declared with `uses_columns`.
+    """
 
     first: np.ndarray
     times: np.ndarray
     sides: np.ndarray
     duration: np.ndarray
     kappa: np.ndarray  # NaN where the rates are unknown
+    columns: Mapping[str, np.ndarray] = field(default_factory=_NoColumns)
 
     @classmethod
     def of(
@@ -35,6 +44,11 @@ class Trains:
         first = np.concatenate([self.first, self.first[-1] + other.first[1:]])
         names = ("times", "sides", "duration", "kappa")
         return Trains(first, *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+
+    def only(self, trials: np.ndarray) -> "Trains":
+        """Those that a mask selects."""
+        first, clicks = np.append(0, np.diff(self.first)[trials].cumsum()), trials[self.trial]
+        return Trains(first, self.times[clicks], self.sides[clicks], self.duration[trials], self.kappa[trials])
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
