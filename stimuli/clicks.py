@@ -44,6 +44,13 @@ class Condition(Section):
     def kappa(self) -> float:
         return math.log(self.rate_high / self.rate_low)
 
+    def rates(self, factor: float) -> tuple[float, float]:
+        """With the same sum, and with κ multiplied by the factor."""
+        if factor == 1:
+            return self.rate_high, self.rate_low
+        low = (self.rate_high + self.rate_low) / (1 + math.exp(min(factor * self.kappa, 10)))
+        return round(self.rate_high + self.rate_low - low, 6), max(round(low, 6), 1e-6)  # as a file holds them
+
     @model_validator(mode="before")
     @classmethod
     def _from_snr(cls, values: object) -> object:
@@ -96,11 +103,17 @@ class ClicksTexts(FixedBlockTexts):
     )
     questions: list[Question] = Field(default=_QUESTIONS, max_length=20)
     """The comprehension check. A wrong answer brings the instructions back. With [], there is none."""
+    staircase: Text = (
+        "The next trials find the right level for you, and do not count towards your score.\n\nRest for as long as "
+        "you like."
+    )
+    """Before a staircase, and after each block's worth of its trials."""
     too_early: Text = "Too early: wait for the circle"
 
 
 class ClicksSettings(FixedBlockSettings):
-    INCIDENTAL: ClassVar[set[str]] = FixedBlockSettings.INCIDENTAL | {"ear_checks"}
+    INCIDENTAL: ClassVar[set[str]] = FixedBlockSettings.INCIDENTAL | {"ear_checks", "staircase_trials"}
+    PILOT: ClassVar[dict[str, float]] = FixedBlockSettings.PILOT | {"staircase_trials": 10}
     ORDER: ClassVar[tuple[str, ...]] = (
         *("trials_per_block", "ear_checks", "conditions", "hazard_rates", "min_duration_s", "max_duration_s"),
         *("start_click", "click_s", "lowest_tone_hz", "fixation_s", "deadline_s", "feedback_s", "blank_s"),
@@ -119,6 +132,10 @@ class ClicksSettings(FixedBlockSettings):
     min_duration_s: float = Field(default=0.5, ge=0.01)
     """Durations are uniform between these two. Make them equal for a fixed one."""
     max_duration_s: float = Field(default=2.0, le=LONGEST_SOUND_S)
+    staircase_accuracy: float | None = Field(default=None, ge=0.55, le=0.95)
+    """If set, a staircase after practice finds the rates at which each person has this accuracy, such as 0.75.
+    It moves each condition's two rates apart or together, and keeps their sum."""
+    staircase_trials: int = Field(default=240, ge=10, le=2000)
     start_click: bool = False
     """Begin each sound with a click in both ears."""
     click_s: float = Field(default=0.003, ge=0.001, le=0.02)
@@ -136,6 +153,17 @@ class ClicksSettings(FixedBlockSettings):
         if len({c.name for c in self.conditions}) < len(self.conditions):
             raise ValueError("conditions must each have a name of their own")
         return self
+
+    @property
+    def mean_kappa(self) -> float:
+        return float(np.average([c.kappa for c in self.conditions], weights=[c.weight for c in self.conditions]))
+
+    @property
+    def staircase_length(self) -> int:
+        return self.staircase_trials if self.staircase_accuracy else 0
+
+    def most_trials(self) -> int:
+        return super().most_trials() + self.staircase_length
 
     def hazard_in(self, block: int) -> float:
         """Practice takes the first block's."""
@@ -171,17 +199,27 @@ class ClicksTrial:
     swaps: np.ndarray
     correct_right: bool
     sample_rate: int
-    block: int
+    block: int  # whose hazard rate it has
 
     @classmethod
     def draw(
-        cls, settings: ClicksSettings, rng: np.random.Generator, block: int, difficulty: float, sample_rate: int
+        cls,
+        settings: ClicksSettings,
+        rng: np.random.Generator,
+        block: int,
+        difficulty: float,
+        sample_rate: int,
+        factor: float = 1.0,
     ) -> "ClicksTrial":
-        """A `difficulty` under 1 is for practice: fewer swaps, and fewer clicks on the slow side."""
+        """A `difficulty` under 1 is for practice: fewer swaps, and fewer clicks on the slow side.
+
+        `factor` is a staircase's.
+        """
         weights = np.cumsum([c.weight for c in settings.conditions])
         condition = settings.conditions[np.searchsorted(weights, rng.random() * weights[-1])]
         hazard = difficulty * (settings.hazard_in(block) if condition.hazard_rate is None else condition.hazard_rate)
-        high, low = condition.rate_high, difficulty * condition.rate_low
+        high, low = condition.rates(factor)
+        low *= difficulty
         duration = round(rng.uniform(settings.min_duration_s, settings.max_duration_s) * sample_rate) / sample_rate
         times, sides, swaps, last = draw_clicks(rng, high, low, hazard, duration)
         times, start = np.round(times * sample_rate) / sample_rate, [0.0] * settings.start_click

@@ -3,6 +3,7 @@
 They watch the canoe every 20 ms, and each habit departs in its own way from an observer with one threshold a trial.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -194,3 +195,39 @@ def study(learner, people, seed, strategy="constant", habits=tuple(HABITS), task
         quirks, learning = HABITS[habits[number % len(habits)]], LEARNERS.get(learner, Steady)(rng)
         sessions.append(_played(task, f"{number + 1:03}", person, quirks, learning, own_seed, rng, settings))
     return pd.concat(sessions, ignore_index=True)
+
+
+@dataclass
+class Listener:
+    """Sums noisy clicks with a leak. `discount` gives that at a hazard rate."""
+
+    rng: np.random.Generator
+    discount: Callable[[float], float] = lambda hazard: 5
+    noise: float = 1
+    lapse: float = 0
+    stay: float = 0  # pulls, in clicks, towards the side last chosen and the side last correct
+    follow: float = 0
+    pull: float = 0
+
+    def choice(self, left, right, duration, hazard, correct_right):
+        times, sides = np.append(right, left), np.repeat([1, -1], [len(right), len(left)])
+        y = self.rng.normal(sides, self.noise) @ np.exp(self.discount(hazard) * (times - duration)) + self.pull
+        chose_right = self.rng.random() < 0.5 if self.rng.random() < self.lapse else y > 0
+        self.pull = self.stay * (2 * chose_right - 1) + self.follow * (2 * correct_right - 1)
+        return "right" if chose_right else "left"
+
+    def answered(self, trials):
+        """The same stimuli, with this person's choices."""
+        chosen = [
+            self.choice(t.left_clicks, t.right_clicks, t.duration, t.hazard_rate, t.correct_side == "right")
+            for t in trials.itertuples()
+        ]
+        return trials.assign(choice=chosen, correct=(trials["correct_side"] == chosen) * 1)
+
+    def play(self, protocol, trials=np.inf):
+        while len(protocol.rows) < trials and (plan := protocol.next_trial()):
+            t = plan.stimulus
+            protocol.score(
+                plan, Response(self.choice(t.left, t.right, t.duration, t.hazard_rate, t.correct_right), 0.4)
+            )
+        return protocol

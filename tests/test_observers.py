@@ -6,24 +6,15 @@ import pytest
 from choicelab.analysis import analyze, fit, load, negative_log_likelihood, parameters, predict, simulate
 from choicelab.models.clicks import OBSERVERS, Observer, Parameter
 from choicelab.stimuli.errors import ChoicelabError
+from habits import Listener
 from scipy.special import expit, logit
 
 LINEAR, USUAL = OBSERVERS["linear"], {"discount": 5, "noise": 1, "bias": 0, "lapse": 0.05}
 BLOCKED = {"hazard_rates": [0.3, 2], "blocks": 8}
 
 
-def answered(trials, gamma, seed=0, stay=0.0, follow=0.0):
-    """By someone who shares no code with the models. `gamma` gives the discount at a hazard rate."""
-    rng, chosen, pull = np.random.default_rng(seed), [], 0
-    for t in trials.itertuples():
-        times, sides = (
-            np.append(t.right_clicks, t.left_clicks),
-            np.repeat([1, -1], [len(t.right_clicks), len(t.left_clicks)]),
-        )
-        y = rng.normal(sides, 1) @ np.exp(gamma(t.hazard_rate) * (times - t.duration))
-        chosen.append("right" if y + pull > 0 else "left")
-        pull = stay * (1 if chosen[-1] == "right" else -1) + follow * (1 if t.correct_side == "right" else -1)
-    return trials.assign(choice=chosen, correct=(trials["correct_side"] == chosen) * 1)
+def answered(trials, discount, **habits):
+    return Listener(np.random.default_rng(0), discount, **habits).answered(trials)
 
 
 def test_history_shifts_the_log_odds_and_starts_afresh_with_each_session():
@@ -43,7 +34,9 @@ def test_history_shifts_the_log_odds_and_starts_afresh_with_each_session():
 
 @pytest.mark.parametrize(("stay", "follow"), [(0, 0), (0.6, -0.6)])
 def test_history_is_found_only_in_those_who_have_it(stay, follow):
-    trials = answered(simulate("clicks", "linear", config={"blocks": 30}, seed=2), lambda h: 5, 0, stay, follow)
+    trials = answered(
+        simulate("clicks", "linear", config={"blocks": 30}, seed=2), lambda h: 5, stay=stay, follow=follow
+    )
     fits = fit(trials, "linear,linear+history").set_index("model")
     limits = fits.loc["linear+history", "intervals"]
     assert fits["bic"].idxmin() == ("linear+history" if stay else "linear")

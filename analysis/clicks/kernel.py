@@ -9,13 +9,13 @@ _BINS = 8
 
 
 def _expected_alike(data: pd.DataFrame, before_end: float) -> list[pd.Series]:
-    """What sets the clicks to be expected at this moment: the condition, and which side was fast."""
+    """What sets the clicks to be expected at this moment: the condition, its rates, and which side was fast."""
     swaps = [
         np.sum(times > duration - before_end) if isinstance(times, np.ndarray) else 0
         for times, duration in zip(data["swap_times"], data["duration"])
     ]
     fast = data["correct_side"].map({"right": 1, "left": -1}).fillna(0) * (-1.0) ** np.array(swaps)
-    return [data["condition"], fast]
+    return [data["condition"], data["rate_high"].fillna(0), fast]
 
 
 def reverse_correlation(data: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

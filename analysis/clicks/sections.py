@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from ...models.clicks.equations import choices
+from ...stimuli.clicks import ClicksSettings
 from ..fitting import Fitted
 from ..output.blocks import Block, Finding, Heading, Table, Text
 from ..output.charts import Chart, Guide, Line, Panel, binned, mean_line
+from ..output.words import listing
 from ..sections.models import MOST_PANELS
 from ..study import Study
 from .kernel import reverse_correlation
-from .trials import after_swap, lead, trains_of
+from .trials import after_swap, had_staircase, lead, trains_of
 
 _MOST_KINDS = 12
 _TITLE = "How accurate are the choices?"
@@ -180,6 +183,13 @@ def methods(study: Study) -> str:
     shortest, longest = (f"{duration:.2g}" for duration in trials["duration"].agg(["min", "max"]))
     length = shortest if shortest == longest else f"{shortest} to {longest}"
     rates = f", and rates of {'; '.join(kinds)}" if 0 < len(kinds) <= _MOST_KINDS else ""
+    task = f"Participants did the {title_of(trials).lower()} (see Radillo et al., 2019), with sounds of {length} s"
+    if not had_staircase(trials):
+        return f"{task}{rates}."
+    settings = cast(ClicksSettings, study.task.settings_played(trials[trials["staircase"].notna()]))
+    fast, slow = ("{:.3g} to {:.3g} Hz".format(*trials[name].agg(["min", "max"])) for name in ("rate_high", "rate_low"))
+    hazards = listing(f"{hazard:g}" for hazard in sorted(trials["hazard_rate"].unique()))
     return (
-        f"Participants did the {title_of(trials).lower()} (see Radillo et al., 2019), with sounds of {length} s{rates}."
+        f"{task} and hazard rates of {hazards} Hz. A QUEST+ staircase (Watson, 2017) set each session's rates for an "
+        f"accuracy of {settings.staircase_accuracy:.0%}: the fast side had {fast}, and the slow side {slow}."
     )

@@ -99,10 +99,18 @@ def variables(trials: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
+def had_staircase(trials: pd.DataFrame) -> bool:
+    return "staircase" in trials and bool(trials["staircase"].notna().any())
+
+
 def terms(trials: pd.DataFrame) -> str:
     swapped = (trials["since_swap"] < trials["duration"]).any()
     evidence = "log_since_recent_swap" if swapped else "click_difference"
-    return added("duration", evidence, "snr", "hazard_rate")(trials)
+    # A staircase gives harder trials to abler people, so that their rates say nothing about accuracy.
+    strength = ["snr"] * bool(
+        not had_staircase(trials) or (trials.groupby(["participant", "session"])["snr"].nunique() > 1).all()
+    )
+    return added("duration", evidence, *strength, "hazard_rate")(trials)
 
 
 def trains_of(trials: pd.DataFrame) -> Trains:

@@ -44,6 +44,8 @@ class ClicksRow(Row):
     """The clicks' level, in dB re the task's full output."""
     level_db_spl: float | None = None
     """The same in dB peak-equivalent SPL, if the rig was calibrated."""
+    staircase: Flag | None = None
+    """1 for a trial of the staircase, which also counts as practice. It is empty where the session has none."""
     swap_times: Times | None = None
     """When the fast side swapped, in seconds from the onset, apart by spaces and in brackets."""
     left_clicks: Times

@@ -1,5 +1,8 @@
 """The clicks task's rules."""
 
+from functools import cached_property
+from typing import cast
+
 import numpy as np
 
 from ...records.schema import format_times
@@ -7,17 +10,42 @@ from ...stimuli.clicks import ClicksSettings, ClicksTrial
 from ...stimuli.trial import Response
 from ..fixed_blocks import FixedBlocks
 from ..protocol import Cells
+from .columns import ClicksRow
+from .staircase import Staircase
+
+_STAIRCASE_RUN = 20  # trials at one block's hazard rate, before it takes the next block's
 
 
 class ClicksProtocol(FixedBlocks[ClicksSettings, ClicksTrial]):
     sample_rate = 48_000  # a real rig sets its device's
 
+    @property
+    def practice_length(self) -> int:
+        return self.settings.practice_trials + self.settings.staircase_length
+
+    @property
+    def staircase_done(self) -> int:
+        return self.practised - self.settings.practice_trials
+
+    @property
+    def in_staircase(self) -> bool:
+        return 0 <= self.staircase_done < self.settings.staircase_length
+
+    @cached_property
+    def _staircase(self) -> Staircase:
+        return Staircase(self.settings)
+
     def draw(self, rng: np.random.Generator, block: int) -> ClicksTrial:
-        difficulty = 1.0 if block else (self.practised + 1) / self.settings.practice_trials
-        return ClicksTrial.draw(self.settings, rng, block, difficulty, self.sample_rate)
+        settings = self.settings
+        if self.practised < settings.practice_trials:
+            return ClicksTrial.draw(settings, rng, 0, (self.practised + 1) / settings.practice_trials, self.sample_rate)
+        factor = self._staircase.factor(cast(list[ClicksRow], self.rows)) if settings.staircase_accuracy else 1.0
+        like_block = block or 1 + self.staircase_done // _STAIRCASE_RUN % settings.blocks
+        return ClicksTrial.draw(settings, rng, like_block, 1.0, self.sample_rate, factor)
 
     def columns(self, stimulus: ClicksTrial) -> Cells:
         return {
+            "staircase": int(self.in_staircase) if self.settings.staircase_accuracy else None,
             "duration": stimulus.duration,
             "rate_high": stimulus.rate_high,
             "rate_low": stimulus.rate_low,

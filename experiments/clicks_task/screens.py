@@ -120,6 +120,13 @@ class ClicksScreens(FixedBlockScreens[ClicksSettings, ClicksTrial]):
             self.tell(self.settings.text.ear_check_failed)
         super().introduce(resumed)
 
+    def break_before(self, plan: Plan[ClicksTrial]) -> str | None:
+        protocol = self.protocol
+        assert isinstance(protocol, ClicksProtocol)
+        if protocol.in_staircase and protocol.staircase_done % self.settings.trials_per_block == 0:
+            return self.settings.text.staircase
+        return super().break_before(plan)
+
     def present(self, plan: Plan[ClicksTrial], intended: Response | None) -> Response:
         trial = plan.stimulus
         display, due = self.display, self.due + self.settings.fixation_s

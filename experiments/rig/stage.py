@@ -102,6 +102,13 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         pages = [*self.task_pages(), Page(self.say("\n\n".join(filter(None, self.rules())))), Page(self.say(pay))]
         self.teach(pages, self.attempts, lambda: self.file.note(comprehension=self.attempts))
 
+    def break_before(self, plan: Plan[Shown]) -> str | None:
+        """The text of the break that comes before this trial, if one does."""
+        text, rows = self.settings.text, self.protocol.rows
+        if rows and plan.block == rows[-1].block:
+            return None
+        return text.practice if plan.block == 0 else text.begin if plan.block == 1 else text.rest
+
     def announce(self, block: int, resumed: bool) -> None:
         """Say what is new in a block that is about to begin, or to be taken up again."""
 
@@ -216,7 +223,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
 
     def _interlude(self, plan: Plan, resumed: bool) -> str | None:
         """Whatever comes before this trial."""
-        text, rows, gap = self.settings.text, self.protocol.rows, None
+        rows, gap = self.protocol.rows, None
         self.listen()
         broken = not resumed and rows and rows[-1].ended_by == INTERRUPTED
         paused = (
@@ -230,8 +237,8 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         elif paused:
             self._pause()
             gap = "pause"
-        if not rows or plan.block != rows[-1].block:
-            self.tell(text.practice if plan.block == 0 else text.begin if plan.block == 1 else text.rest)
+        if (words := self.break_before(plan)) is not None:
+            self.tell(words)
             gap = "break"
             if self.held:
                 self._pause()

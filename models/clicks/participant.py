@@ -27,8 +27,7 @@ class ClicksParticipant:
     ) -> None:
         self.p_right, self.settings, self.rng, self.remembers = p_right, settings, rng, remembers
         # One κ serves all conditions, since nothing says which is playing.
-        usual = np.average([c.kappa for c in settings.conditions], weights=[c.weight for c in settings.conditions])
-        self.known_share = {c.name: usual / c.kappa for c in settings.conditions}
+        self.known_share = {c.name: settings.mean_kappa / c.kappa for c in settings.conditions}
         self.mean_hazard = np.mean(list({settings.hazard_in(block + 1) for block in range(settings.blocks)}))
         self.last = {"last_choice": 0.0, "last_correct": 0.0}
         self.trains: Trains | None = None
