@@ -96,3 +96,66 @@ def sampled_rate(x, rng):
             right = 0.5 if position == 0 and n < 30 else 1.0 * (position > 0 and n < 30)
             coins, seconds = coins + stake * (2 * right - 1), seconds + n * 0.5 + 4.05 + wait * (1 - right)
     return -coins / seconds
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _transitions(matrix, centres, discount, dt, jump, variance):
+    """Each bin's normal step is cut into slices, and each slice is shared between the two bins around it."""
+    bins, dx, sd = len(centres), centres[2] - centres[1], math.sqrt(variance)
+    half = max(70, math.ceil(10 * sd / dx))
+    slices = np.arange(-half, half + 1) * 5 / half
+    shares = np.exp(-0.5 * slices**2)
+    shares /= shares.sum()
+    matrix[:] = 0.0
+    matrix[0, 0] = matrix[-1, -1] = 1.0
+    for source in range(1, bins - 1):
+        mean = centres[source] * math.exp(-discount * dt) + jump * math.exp(-discount * dt / 2)
+        for i in range(len(slices)):
+            place = min(max((mean + sd * slices[i] - centres[0]) / dx, 0.0), bins - 1.0)
+            lower = min(int(place), bins - 2)
+            matrix[lower, source] += shares[i] * (lower + 1 - place)
+            matrix[lower + 1, source] += shares[i] * (place - lower)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def binned(first, times, sides, sizes, duration, p, bound, bins=53, dt=0.01):
+    """The field's usual solver of the bounded accumulator. It rebuilds its matrix in every step that has a click."""
+    dx = 2 * bound / (bins - 2)
+    centres, result = (np.arange(bins) - bins // 2) * dx, np.empty(len(duration))
+    quiet, start, clicked = np.empty((bins, bins)), np.empty((bins, bins)), np.empty((bins, bins))
+    _transitions(quiet, centres, p.discount, dt, 0.0, p.accumulator_noise**2 * dt)
+    _transitions(start, centres, 0.0, dt, 0.0, p.initial_noise**2)
+    for k in range(len(duration)):
+        mass, i, steps = start[:, bins // 2].copy(), first[k], math.ceil(duration[k] / dt)
+        for step in range(steps):
+            jump = squares = 0.0
+            while i < first[k + 1] and (times[i] < (step + 1) * dt or step == steps - 1):
+                jump, squares, i = jump + sides[i] * sizes[i], squares + sizes[i] ** 2, i + 1
+            if squares:
+                _transitions(clicked, centres, p.discount, dt, jump, p.accumulator_noise**2 * dt + p.noise**2 * squares)
+            mass = (clicked if squares else quiet) @ mass
+        result[k] = mass @ np.clip((centres - p.bias) / dx + 0.5, 0, 1)
+    return result
+
+
+@njit(cache=True, fastmath=True)
+def bounded_particles(rng, times, sides, sizes, duration, p, bound, count):
+    """One trial's P(right), in steps of at most 2 ms and with the chance of touching the bound between them."""
+    right = 0
+    for _ in range(count):
+        y, now = rng.normal(0, p.initial_noise), 0.0
+        for i in range(len(times) + 1):
+            until = times[i] if i < len(times) else duration
+            steps = math.ceil((until - now) / 0.002)
+            dt, now = (until - now) / max(steps, 1), until
+            kept, sd = math.exp(-p.discount * dt), p.accumulator_noise * math.sqrt(dt) * math.exp(-p.discount * dt / 2)
+            for _ in range(steps):
+                if abs(y) < bound:
+                    moved = y * kept + sd * rng.standard_normal()
+                    room = (bound - abs(y)) * (bound - abs(moved))
+                    touched = room < 9 * sd**2 and rng.random() < math.exp(-2 * room / (sd**2 + 1e-12))
+                    y = math.copysign(bound, moved) if touched else moved
+            if abs(y) < bound and i < len(times):
+                y += sizes[i] * rng.normal(sides[i], p.noise)
+        right += y > p.bias
+    return right / count

@@ -5,14 +5,14 @@ import re
 import habits
 import numpy as np
 import pandas as pd
-from choicelab.analysis import analyze, fit, negative_log_likelihood, parameters, simulate
+from choicelab.analysis import analyze, fit, negative_log_likelihood, simulate
 from choicelab.analysis.canoe.trials import CanoeOptions, history_of
 from choicelab.analysis.fits_table import best_fits
 from choicelab.analysis.inference.maximum import held_out_nll, maximise
 from choicelab.analysis.inference.search import rounded
 from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.first_passage import GUESSING, NEUTRAL
-from choicelab.models.clicks import OBSERVERS
+from observers import covered
 from people import study
 from speed import published
 
@@ -143,16 +143,7 @@ def rounding(people=3):
 
 
 def coverage(people=60):
-    for task, model in [("clicks", model) for model in OBSERVERS.values()] + [("a", MODELS["exponential"])]:
-        trials, truth = study(task, [model], people, 4)
-        pairs = parameters(fit(trials, [model], hierarchy=False, keep=False)).merge(
-            truth, on=["participant", "parameter"]
-        )
-        covered = pairs["true"].between(pairs["low"], pairs["high"]).groupby(pairs["parameter"], sort=False).mean()
-        yield (
-            f"`{model.name}`: 95% intervals that hold the true value, {people} people",
-            ", ".join(f"{n} {c:.0%}" for n, c in covered.items()),
-        )
+    yield covered("a", "exponential", people, 4)
 
 
 SECTIONS = {
