@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Trains:
     def join(self, other: "Trains") -> "Trains":
         first = np.concatenate([self.first, self.first[-1] + other.first[1:]])
         names = ("times", "sides", "duration", "kappa")
-        return Trains(first, *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+        return replace(self, first=first, **{n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in names})
 
     def only(self, trials: np.ndarray) -> "Trains":
         """Those that a mask selects."""

@@ -9,6 +9,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .compiling import Compiled
+
 WIDTH = 8
 
 
@@ -48,10 +50,12 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return context.get_dummy_value()
 
 
-@intrinsic
-def multiply(_context: Any, out: Any, vector: Any, matrix: Any, first_row: Any) -> Any:
+def _multiply(_context: Any, out: Any, vector: Any, matrix: Any, first_row: Any) -> Any:
     """out = vector @ matrix[first_row : first_row + len(vector)], inside a kernel.
 
     The arrays are contiguous and of float64, and `out` and `vector` have lengths that WIDTH divides.
     """
     return numba.none(out, vector, matrix, numba.int64), _generate
+
+
+multiply: Compiled = intrinsic(_multiply)
