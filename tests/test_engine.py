@@ -32,7 +32,7 @@ def test_a_stored_kernel_is_used_again_until_anything_in_it_is_edited(tmp_path):
 
 
 def test_a_walk_equals_a_plain_loop_for_every_candidate():
-    def observe(own, other, trial, step, table, k):
+    def observe(own, other, trial, step):
         own.error = trial.x - own.mean
         return own.error**2, 2.0
 
@@ -40,9 +40,8 @@ def test_a_walk_equals_a_plain_loop_for_every_candidate():
         own.mean += own.rate * own.error
         other.mean += own.switch / own.count
 
-    learner = engine.Learner(
-        "delta", ("mean", "rate", "error"), lambda own: None, lambda own, t: 0.0, lambda a, b, c: None, observe, learn
-    )
+    idle = lambda own: None, lambda own, t: 0.0, lambda a, b, c, d: None, lambda a, b, c, d, e, f: None
+    learner = engine.Learner("delta", ("mean", "rate", "error"), *idle, observe, learn, engine.lane_type(["spare"]))
     walk, rng = (
         engine.Walk(learner, [{"mean": 0, "rate": 2}, {"mean": 1, "rate": 2}], keep=False),
         np.random.default_rng(0),

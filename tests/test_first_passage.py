@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import fit, negative_log_likelihood, simulate
+from choicelab.analysis.canoe.trials import CanoeOptions, history_of
 from choicelab.analysis.fits_table import best_fits
 from choicelab.models.canoe import MODELS
 from choicelab.models.canoe.first_passage import NEUTRAL
@@ -196,3 +197,14 @@ def test_people_from_another_simulator_are_named_rightly(task, models, expected,
     trials = pd.concat(habits.session(task, strategy, "mixed", seed) for seed, strategy in enumerate(expected))
     best = best_fits(fit(trials if paths else trials.assign(steps=None), models, jobs=1))
     assert dict(zip(best["participant"].str.split("-").str[0], best["model"])) == expected
+
+
+@pytest.mark.parametrize("name", ["rl-constant", "detection-drift"])
+def test_many_candidates_at_once_get_what_each_gets_alone(name):
+    """They take different routes through the table. Their thresholds and noises span the whole range."""
+    trials, _ = person(name, 2)
+    likelihood, rng = MODELS[name].likelihood(history_of(trials, CanoeOptions())), np.random.default_rng(0)
+    wide = [p for p in likelihood.parameters if p.answers_to("height") or p.answers_to("sigma")]
+    usual = {p.name: p.middle for p in likelihood.parameters}
+    each = [usual | {p.name: rng.choice([p.low, p.high, rng.uniform(p.low, p.high)]) for p in wide} for _ in range(21)]
+    assert -likelihood.total(likelihood.candidates(*each)) == pytest.approx(list(map(likelihood.nll, each)), rel=1e-7)

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,8 +21,9 @@ from .detection import DETECTION
 from .history import History, Paths
 from .lattice import Lattice, lattice_of
 from .likelihood import CanoeLikelihood
-from .process import FINEST_JITTER_PX, Geometry, Process, Slips, integrate, response_times, thresholds, with_slips
-from .thresholds import Reading, threshold_noise
+from .process import FINEST_JITTER_PX, Geometry, Process, Slips, response_times, thresholds, with_slips
+from .thresholds import Reading
+from .weighing import weigh
 
 if TYPE_CHECKING:
     from .model import CanoeModel
@@ -47,27 +49,25 @@ GUESSING = (
     Parameter("guess_time", 0.05, 1, (0.2, 0.35), fine=0.1, neutral=0.25),
 )
 NEUTRAL = {p.name: p.neutral for p in HABITS + GUESSING if p.neutral is not None}
+_UNLESS_GIVEN = Process._field_defaults | NEUTRAL
+_OF_PROCESS, _OF_SLIPS = itemgetter(*Process._fields), itemgetter(*Slips._fields)
 _RAREST = 0.005
 _TABLES_KEPT = 48  # enough for every nudge of one step of a search
 
 
-def _observe(own: Record, other: Record, trial: Record, step: Record, table: np.ndarray, k: int) -> tuple[float, float]:
-    if table.shape[1] == 1:
-        likelihood, moment = integrate(table, k, 0, step.level, step.sigma)
-        likelihood = clip(likelihood, 1e-300, np.inf)
-    else:  # under detection, the response may have come from either threshold
-        likelihood, moment = integrate(table, k, int(step.state), step.level, step.sigma)
-        step.other_level, step.other_sigma = other.level, threshold_noise(other)
-        by_other, other_moment = integrate(table, k, 1 - int(step.state), step.other_level, step.other_sigma)
-        likelihood = clip(likelihood + by_other, 1e-300, np.inf)
-        other.error = other_moment / likelihood if likelihood > 1e-14 else 0.0
-    own.error = step.residual = moment / likelihood if likelihood > 1e-14 else 0.0  # or else it is rounding error
+def _observe(own: Record, other: Record, _trial: Record, step: Record) -> tuple[float, float]:
+    likelihood = clip(step.likelihood, 1e-300, np.inf)
+    share = 1 / likelihood if likelihood > 1e-14 else 0.0  # or else e is rounding error
+    own.error = step.residual = step.residual * share
+    if step.other_sigma:  # under detection
+        other.error = step.other_residual * share
     return -log(likelihood), 1.0
 
 
 BY_RESPONSE_TIME = Reading(
     moment=lambda own, trial: max(trial.rt - own.nondecision, 0.0),
     observe=_observe,
+    consult=weigh,
     parameters=(NONDECISION,),
     infers_both=True,
 )
@@ -86,8 +86,8 @@ def neutral_terms(model: "CanoeModel") -> dict[str, float]:
 
 def process_of(values: Mapping[str, float]) -> tuple[Process, Slips]:
     """From the values of a model's terms and of its detection."""
-    known = Process._field_defaults | NEUTRAL | dict(values)
-    return Process(*[float(known[n]) for n in Process._fields]), Slips(*[float(known[n]) for n in Slips._fields])
+    known = _UNLESS_GIVEN | dict(values)
+    return Process(*map(float, _OF_PROCESS(known))), Slips(*map(float, _OF_SLIPS(known)))
 
 
 def process_names(model: "CanoeModel") -> list[str]:
@@ -122,7 +122,7 @@ class FirstPassage(CanoeLikelihood):
         self.counted = self.trials["answered"] + self.trials["censored"] > 0
         shaping = {p.name for p in model.shape.parameters} | ({"height"} if model.shape.parameters else set())
         self._shape_names = [p.name for p in model.parameters if (p.family or p.name) in shaping]
-        self._process_names = process_names(model)
+        self._process_names, self._middles = process_names(model), {p.name: p.middle for p in self.parameters}
         self.costly = (*self._shape_names, *self._process_names)
         self._costly_rows = [self.row[name] for name in self.costly]
         # Held weakly, or the tables would outlive this likelihood until a rare collection of cycles.
@@ -149,7 +149,7 @@ class FirstPassage(CanoeLikelihood):
         return table
 
     def _fall_bytes(self, *shape: float) -> list[bytes]:
-        values = {p.name: p.middle for p in self.parameters} | dict(zip(self._shape_names, shape))
+        values = self._middles | dict(zip(self._shape_names, shape))
         return [fall.tobytes() for fall in self.falls(values, self.paths.times)]
 
     def _whole_table(self, *costly: float) -> np.ndarray:
@@ -175,6 +175,7 @@ class FirstPassage(CanoeLikelihood):
         shares = [p.name for p in RESPONSE if p.family == "anticipation"]
         return dict(values) | {name: min(max(values[name], _RAREST), 1 - _RAREST) for name in shares}
 
+    @cached_property
     def shown_s(self) -> np.ndarray:
         """Nobody answers before detecting, so the answer cannot cut a detection off."""
         return np.full(len(self.trials), np.inf)

@@ -74,6 +74,7 @@ class CanoeLikelihood(Likelihood):
         """The candidates, as many at a time as can be walked together, each lot with the table that it reads."""
         return ((chunk, NO_TABLE) for chunk in chunks(candidates))
 
+    @cached_property
     def shown_s(self) -> np.ndarray:
         """How much of each path counts for a detection."""
         return self.rt
@@ -85,7 +86,7 @@ class CanoeLikelihood(Likelihood):
             steps["state"][:, : chunk.shape[1]] = taken_for_hard(heights, deadlines, self.history.paths, shown_s)
 
     def _walked(self, chunk: np.ndarray, table: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        self._detect(chunk, steps, self.shown_s())
+        self._detect(chunk, steps, self.shown_s)
         return self.walk(chunk, self.trials, self.states, steps, table)
 
     def each_trial(self, candidates: np.ndarray) -> np.ndarray:
@@ -189,7 +190,7 @@ class CanoeLikelihood(Likelihood):
         return found | {q: (after if q.uses_response else before)[q.name] for q in self.model.rule.quantities}
 
     def quantities(self, values: Mapping[str, float]) -> dict[Quantity, np.ndarray]:
-        found = self._read_quantities(values, shown_s := self.shown_s())
+        found = self._read_quantities(values, shown_s := self.shown_s)
         found[_RESIDUAL][self.trials["answered"] == 0] = np.nan
         if not self.model.detects:
             return found

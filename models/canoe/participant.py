@@ -85,7 +85,7 @@ class CanoeParticipant:
         self.candidate = np.array([[values[p.name]] for p in walked], dtype=float)
         self.trials: np.ndarray = np.zeros(64, TRIAL)
         self.steps: np.ndarray = np.zeros(64, STEP)
-        self.states, self.table = np.zeros(64, np.int64), np.zeros((64, 2 if model.detects else 1, 2, len(self.u)))
+        self.states, self.table = np.zeros(64, np.int64), np.zeros((64, 2 if model.detects else 1, len(self.u)))
         self.played, self.walked_to, self.memory = 0, 0, self.walk.new_memory()
         self.wandered = [0.0, 0.0]  # added to each state's threshold
         self.geometry = geometry_of(Paths.of(settings))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .model import CanoeModel
 
 
-def _observe(own: Record, other: Record, trial: Record, step: Record, table: np.ndarray, k: int) -> tuple[float, float]:
+def _observe(own: Record, other: Record, trial: Record, step: Record) -> tuple[float, float]:
     """exp(−(e/σ)²/2)/(σ√2π), with e = a − m(t). A timeout adds nothing, and has e = 0."""
     step.residual = trial.threshold - step.level + (1 - own.decay) * step.drop
     own.error = step.residual * trial.answered

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import clip, exp, inline, kernel, log, normal_cdf, summing
+from ..engine import LANES, clip, exp, inline, kernel, lane, lane_type, log, normal_cdf
 from .lattice import LONGEST_DELAY_S, ONSET
 
 # A lapse answers at a time uniform over this many deadlines, so that it can also miss the deadline.
@@ -21,11 +21,11 @@ LAPSE_DEADLINES = 2
 # u is tabulated in equal bins. The two at the ends also stand for all that lies beyond them.
 LOWEST_PX, SPAN_PX = -108.0, 576.0
 FINEST_JITTER_PX = 3.0  # below this, the usual bins are too wide
-_BINS = 64
 _MEAN_ABSENCE_S = 1.5
 _GUESS_SOFTNESS_PX = 10.0
-_WINDOW_SIGMAS = 6.0
 _MIDDLE_PX = LOWEST_PX + SPAN_PX / 2
+_WAITING = lane_type(("undecided", "absent"))  # for each u: who has not decided, and which of those are absent
+_BIN = lane_type(("u", "odds", "hazard", "undecided", "absent"))
 
 
 class Process(NamedTuple):
@@ -67,7 +67,7 @@ def _middles(bins: int) -> np.ndarray:
 
 def thresholds(jitter: float) -> np.ndarray:
     """The middle of each bin of u."""
-    return _middles(_BINS * math.ceil(FINEST_JITTER_PX / max(jitter, FINEST_JITTER_PX / 9)))
+    return _middles(LANES * math.ceil(FINEST_JITTER_PX / max(jitter, FINEST_JITTER_PX / 9)))
 
 
 @inline
@@ -142,15 +142,29 @@ def _key_weights(weights: np.ndarray, rt: float, censored: bool, cell_s: float, 
 
 
 @inline
-def _hazards(hazard: np.ndarray, u: np.ndarray, odds: np.ndarray, reach: float, p: Process) -> None:
+def _hazards(bins: np.ndarray, reach: float, p: Process) -> None:
     """look·logistic((reach − u)/jitter). `odds` holds the factor that depends on u, unless that would overflow."""
     if p.jitter < FINEST_JITTER_PX:
-        for j in range(len(u)):
-            hazard[j] = p.look * logistic(reach - u[j], p.jitter)
+        for j in range(LANES):
+            lane(bins, 0, j).hazard = p.look * logistic(reach - lane(bins, 0, j).u, p.jitter)
     else:
         factor = exp((_MIDDLE_PX - reach) / p.jitter)
-        for j in range(len(u)):
-            hazard[j] = p.look / (1 + odds[j] * factor)
+        for j in range(LANES):
+            lane(bins, 0, j).hazard = p.look / (1 + lane(bins, 0, j).odds * factor)
+
+
+@kernel
+def _all_key_weights(
+    trials: np.ndarray, visits: np.ndarray, first_cell: np.ndarray, g: Geometry, p: Process
+) -> np.ndarray:
+    weights = np.empty((len(trials), (math.ceil(LONGEST_DELAY_S / (g.cells * g.cell_s)) + 2) * g.cells + 2))
+    weighed = np.zeros(len(trials), np.bool_)
+    for visit in visits:
+        k = visit.trial
+        if not weighed[k]:
+            _key_weights(weights[k], trials[k]["rt"], trials[k]["censored"] > 0, g.cell_s, first_cell[k], p)
+            weighed[k] = True
+    return weights
 
 
 @kernel
@@ -166,72 +180,70 @@ def response_times(
     p: Process,
 ) -> None:
     """Add L(u) of the lattice's trials to `table`, which is trial × state × u. Only detection has a second state."""
-    bins, states = len(u), table.shape[1]
-    odds = np.exp((u - _MIDDLE_PX) / max(p.jitter, FINEST_JITTER_PX))
-    first_cell = np.maximum(first_step * g.cells + 1, 0)
-    weights = np.empty((len(trials), (math.ceil(LONGEST_DELAY_S / (g.cells * g.cell_s)) + 2) * g.cells + 2))
-    weighed = np.zeros(len(trials), np.bool_)
-    for visit in visits:
-        k = visit.trial
-        if not weighed[k]:
-            _key_weights(weights[k], trials[k]["rt"], trials[k]["censored"] > 0, g.cell_s, first_cell[k], p)
-            weighed[k] = True
-
-    # After each node's step: who has not decided, which of those are absent, and who has not yet detected.
-    undecided, absent = np.empty((len(nodes), states, bins)), np.empty((len(nodes), states, bins))
-    undetected = np.zeros(len(nodes))
-    back, leave = comings_and_goings(g.cell_s, p)
-    hazard, decided = np.empty(bins), np.empty((g.cells, states, bins))
-    for n in range(len(nodes)):
-        node, cells = nodes[n], 1 if n == ONSET else g.cells
-        for s in range(states):
+    first_cell, states = np.maximum(first_step * g.cells + 1, 0), table.shape[1]
+    weights, (back, leave) = _all_key_weights(trials, visits, first_cell, g, p), comings_and_goings(g.cell_s, p)
+    bins, after, undetected = np.empty(1, _BIN), np.empty(len(nodes), _WAITING), np.zeros(len(nodes))
+    decided = np.empty((g.cells, LANES))
+    for part in range(states * len(u) // LANES):  # each a state, and as many bins of u as there are lanes
+        state, lowest = part % states, part // states * LANES
+        for j in range(LANES):
+            own = lane(bins, 0, j)
+            own.u, own.odds = u[lowest + j], exp((u[lowest + j] - _MIDDLE_PX) / max(p.jitter, FINEST_JITTER_PX))
+        for n in range(len(nodes)):
+            node, cells = nodes[n], 1 if n == ONSET else g.cells
+            parent, other, both = node.parent, max(node.other_parent, 0), 1.0 if node.other_parent >= 0 else 0.0
             if n == ONSET:
-                undecided[n, s], undetected[n] = 1.0 if states == 1 else 0.0, states - 1
-                absent[n, s] = p.absence if states == 1 else 0.0
+                undetected[n] = states - 1
+                for j in range(LANES):
+                    own = lane(bins, 0, j)
+                    own.undecided, own.absent = (1.0, p.absence) if states == 1 else (0.0, 0.0)
             else:
-                other, both = max(node.other_parent, 0), 1.0 if node.other_parent >= 0 else 0.0
-                undetected[n] = undetected[node.parent] + both * undetected[other]
-                for j in range(bins):
-                    undecided[n, s, j] = undecided[node.parent, s, j] + both * undecided[other, s, j]
-                for j in range(bins):
-                    absent[n, s, j] = absent[node.parent, s, j] + both * absent[other, s, j]
-        first = max(node.step * g.cells + 1, 0)
-        for i in range(cells):
-            x = perceived((node.start + node.heading * (i + 1) / cells) * g.step_px, node.heading, p)
-            away = distance(x, node.heading, p)
-            _hazards(hazard, u, odds, away + fall[first + i], p)
-            easy, hard = detections(away, (first + i) * g.cell_s, g.cell_s, p) if undetected[n] else (0.0, 0.0)
-            for s in range(states):
-                arriving = undetected[n] * (hard if s else easy)
-                for j in range(bins):
-                    waiting = undecided[n, s, j] + arriving
-                    gone = absent[n, s, j] * (1 - back - leave) + waiting * leave
-                    deciding = (waiting - gone) * hazard[j]
-                    decided[i, s, j], undecided[n, s, j], absent[n, s, j] = deciding, waiting - deciding, gone
-            undetected[n] *= max(1 - easy - hard, 0.0) if hard < 1 - easy else 0.0
-
-        for v in range(node.first, node.last):
-            k, share = visits[v].trial, visits[v].share
+                undetected[n] = undetected[parent] + both * undetected[other]
+                for j in range(LANES):
+                    own, one, another = lane(bins, 0, j), lane(after, parent, j), lane(after, other, j)
+                    own.undecided, own.absent = (
+                        one.undecided + both * another.undecided,
+                        one.absent + both * another.absent,
+                    )
+            first = max(node.step * g.cells + 1, 0)
             for i in range(cells):
-                weight = share * weights[k, first + i - first_cell[k]]
-                for s in range(states if weight > 1e-14 * share else 0):
-                    for j in range(bins):
-                        table[k, s, j] += weight * decided[i, s, j]
-            if visits[v].final and trials[k]["censored"]:
-                for s in range(states):
-                    for j in range(bins):
-                        table[k, s, j] += share * (undecided[n, s, j] + s * undetected[n])
+                x = perceived((node.start + node.heading * (i + 1) / cells) * g.step_px, node.heading, p)
+                away = distance(x, node.heading, p)
+                _hazards(bins, away + fall[first + i], p)
+                easy, hard = detections(away, (first + i) * g.cell_s, g.cell_s, p) if undetected[n] else (0.0, 0.0)
+                arriving = undetected[n] * (hard if state else easy)
+                for j in range(LANES):
+                    own = lane(bins, 0, j)
+                    waiting = own.undecided + arriving
+                    own.absent = own.absent * (1 - back - leave) + waiting * leave
+                    deciding = (waiting - own.absent) * own.hazard
+                    decided[i, j], own.undecided = deciding, waiting - deciding
+                undetected[n] *= max(1 - easy - hard, 0.0) if hard < 1 - easy else 0.0
+            for j in range(LANES):
+                own, kept = lane(bins, 0, j), lane(after, n, j)
+                kept.undecided, kept.absent = own.undecided, own.absent
+
+            for v in range(node.first, node.last):
+                k, share = visits[v].trial, visits[v].share
+                row = table[k, state, lowest:]
+                for i in range(cells):
+                    weight = weights[k, first + i - first_cell[k]]
+                    if weight > 1e-14:
+                        for j in range(LANES):
+                            row[j] += share * weight * decided[i, j]
+                if visits[v].final and trials[k]["censored"]:
+                    for j in range(LANES):
+                        row[j] += share * (lane(bins, 0, j).undecided + state * undetected[n])
 
 
 @kernel
 def with_slips(waited: np.ndarray, trials: np.ndarray, u: np.ndarray, deadline_s: float, slips: Slips) -> np.ndarray:
-    """The whole L(u), from that of those who waited and attended. It comes as `integrate` reads it."""
+    """The whole L(u), from that of those who waited and attended."""
     count, states, bins = waited.shape
-    table, whole, guess = np.empty((count, states, 2, bins)), np.empty(bins + 1), np.empty(bins)
+    table, guess = np.empty_like(waited), np.empty(bins)
     for j in range(bins):
         guess[j] = guessing(u[j], slips)
     span = LAPSE_DEADLINES * deadline_s
-    whole[0] = 0.0
     for k in range(count):
         trial = trials[k]
         habit = slips.anticipation_hard if trial.hard else slips.anticipation_easy
@@ -248,24 +260,5 @@ def with_slips(waited: np.ndarray, trials: np.ndarray, u: np.ndarray, deadline_s
             counted = 1.0 if s == states - 1 else 0.0  # what needs no detection must be counted once
             for j in range(bins):
                 watching = counted * base + attended * waited[k, s, j]
-                whole[j + 1] = watching + guess[j] * (counted * guessed - watching)
-            for j in range(bins):
-                table[k, s, 0, j] = whole[j + 1] - whole[j]
-                table[k, s, 1, j] = whole[j + 1] * u[j] - whole[j] * (u[j] - SPAN_PX / bins)
+                table[k, s, j] = watching + guess[j] * (counted * guessed - watching)
     return table
-
-
-@summing
-def integrate(table: np.ndarray, k: int, state: int, level: float, sigma: float) -> tuple[float, float]:
-    """∫L(u)·Normal(u; ψ, σ) du, and the same with a factor u − ψ.
-
-    The table holds the rise of L and of u·L at each bin's lower edge, so that each edge takes just one Φ.
-    """
-    bins = table.shape[3]
-    width, precision = SPAN_PX / bins, 1 / sigma
-    last = int(clip((level + _WINDOW_SIGMAS * sigma - LOWEST_PX) / width + 1, 1.0, bins)) if level == level else bins
-    mass, moment = table[k, state, 0, 0], table[k, state, 1, 0]
-    for j in range(1, last):
-        above = normal_cdf((level - LOWEST_PX - j * width) * precision)
-        mass, moment = mass + above * table[k, state, 0, j], moment + above * table[k, state, 1, j]
-    return mass, moment - level * mass

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..engine import LANES, Learner, Observe, Record, Walk, clip, inline, lane_type
+from ..engine import LANES, Consult, Learner, Observe, Record, Walk, clip, inline, lane_type
 from ..parameter import Parameter
 from .declaration import CONDITIONS
 from .history import TRIAL
+from .weighing import NORMAL
 
 if TYPE_CHECKING:
     from .model import CanoeModel
@@ -25,6 +26,8 @@ STEP = lane_type(
         "other_level",  # under detection: those of the other state
         "other_sigma",
         "residual",  # how far the trial's own threshold lay from the model's
+        "other_residual",
+        "likelihood",
         "exponent",  # the engine's
         "scale",
     )
@@ -46,6 +49,7 @@ class Reading:
 
     moment: Callable[[Record, Record], float]  # (own, trial): the time at which it is read
     observe: Observe
+    consult: Consult = lambda table, k, steps, row, n, work: None
     parameters: tuple[Parameter, ...] = ()  # that it reads from `own`; they follow the model's
     infers_both: bool = False
 
@@ -54,8 +58,8 @@ class Reading:
 def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
     """The compiled walk of a model's parameters, in their order, through the trials."""
     start_shape, decay, drop = inline(model.shape.start), inline(model.shape.decay), inline(model.shape.drop)
-    rule, moment, read = inline(model.rule.learn), inline(reading.moment), inline(reading.observe)
-    one_threshold = model.conditions == "single"
+    rule, moment = inline(model.rule.learn), inline(reading.moment)
+    one_threshold, detects = model.conditions == "single", model.detects
 
     # Nobody can know which state a detection ended in. A reward goes to one, but each can drift by its share of e.
     both_learn = reading.infers_both and model.detects and not model.rule.uses_reward
@@ -68,14 +72,11 @@ def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
         """m(t) = level − fall(t)"""
         return (1 - decay(own, t)) * drop(own)
 
-    def prepare(own: Record, trial: Record, step: Record) -> None:
+    def prepare(own: Record, other: Record, trial: Record, step: Record) -> None:
         own.decay = decay(own, moment(own, trial))
-
-    def observe(
-        own: Record, other: Record, trial: Record, step: Record, table: np.ndarray, k: int
-    ) -> tuple[float, float]:
         step.level, step.drop, step.sigma = own.level, drop(own), threshold_noise(own)
-        return read(own, other, trial, step, table, k)
+        if detects:
+            step.other_level, step.other_sigma = other.level, threshold_noise(other)
 
     def learn(own: Record, other: Record, trial: Record) -> None:
         rule(own, other, trial)
@@ -87,7 +88,9 @@ def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
     parameters = model.parameters + reading.parameters
     declared = [p.family or p.name for p in parameters]
     fields = ("level", "error", "decay", "sigma_slope", *declared, *model.shape.state, *model.rule.state)
-    learner = Learner(model.name, fields, start, fall, prepare, observe, learn, finds_state=model.detects)
+    learner = Learner(
+        model.name, fields, start, fall, prepare, reading.consult, reading.observe, learn, NORMAL, detects
+    )
     rows = [
         {name: row for row, (name, p) in enumerate(zip(declared, parameters)) if p.name in (name, f"{name}_{own}")}
         for own in CONDITIONS

@@ -3,12 +3,14 @@
 from .compiling import inline, kernel, summing
 from .elementary import clip, exact_normal_cdf, exp, log, normal_cdf
 from .lanes import LANES, Record, chunks, lane, lane_type
-from .products import aligned, multiply
-from .walk import NO_TABLE, Learner, Observe, Snapshots, Walk
+from .products import WIDTH, aligned, multiply
+from .walk import NO_TABLE, Consult, Learner, Observe, Snapshots, Walk
 
 __all__ = [
     "LANES",
     "NO_TABLE",
+    "WIDTH",
+    "Consult",
     "Learner",
     "Observe",
     "Record",

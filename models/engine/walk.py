@@ -14,13 +14,15 @@ from .compiling import inline, kernel
 from .elementary import log
 from .lanes import LANES, Record, lane, lane_type
 
-NO_TABLE = np.empty((0, 0, 0, 0))
+NO_TABLE = np.empty((0, 0, 0))
 _NO_TIMES, _NO_CURVE, _NO_SNAPSHOTS = np.empty(0), np.empty((2, 0, LANES)), np.empty((0, 2, 0))
 _TRIALS_A_LOGARITHM = 128  # their scales multiply without overflow if each lies between 0.01 and 100
 
 
-# (own, other, trial, step, the caller's table, the trial's index); the trial's likelihood is exp(−exponent)/scale
-Observe = Callable[[Record, Record, Record, Record, np.ndarray, int], tuple[float, float]]
+# (own, other, trial, step); the trial's likelihood is exp(−exponent)/scale
+Observe = Callable[[Record, Record, Record, Record], tuple[float, float]]
+# (the caller's table, the trial's index, steps, the trial's row in them, the number of lanes, a row of scratch)
+Consult = Callable[[np.ndarray, int, np.ndarray, int, int, np.ndarray], None]
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,11 @@ class Learner:
     fields: tuple[str, ...]
     start: Callable[[Record], object]  # (own), before the first trial
     curve: Callable[[Record, float], float]  # (own, t), tabulated once
-    prepare: Callable[[Record, Record, Record], None]  # (own, trial, step)
+    prepare: Callable[[Record, Record, Record, Record], None]  # (own, other, trial, step)
+    consult: Consult  # for work that is quicker for all candidates at once
     observe: Observe
     learn: Callable[[Record, Record, Record], None]  # (own, other, trial)
+    scratch: np.dtype
     finds_state: bool = False
 
 
@@ -46,9 +50,11 @@ class Learner:
 _start: Any = None
 _curve: Any = None
 _prepare: Any = None
+_consult: Any = None
 _observe: Any = None
 _learn: Any = None
 _RECORD: Any = None
+_SCRATCH: Any = None
 _FINDS_STATE = False
 _FIELDS = 0
 
@@ -67,7 +73,7 @@ def _walk(
 ) -> np.ndarray:
     nll = np.zeros((2, candidates.shape[1]))
     memory = np.empty(2 * _FIELDS * LANES)
-    records = memory.view(_RECORD)
+    records, scratch = memory.view(_RECORD), np.zeros(1, _SCRATCH)
     for first in range(0, candidates.shape[1], LANES):
         n = min(LANES, candidates.shape[1] - first)
         for row in range(len(sources)):
@@ -99,13 +105,16 @@ def _walk(
             # Three short loops keep more lanes in flight than one long one.
             for c in range(n):
                 step = lane(steps, row, c)
-                _prepare(lane(records, int(step.state) if _FINDS_STATE else state, c), trial, step)
+                s = int(step.state) if _FINDS_STATE else state
+                own = lane(records, s, c)
+                own.count += 1
+                _prepare(own, lane(records, 1 - s, c), trial, step)
+            _consult(table, k, steps, row, n, scratch)
             for c in range(n):
                 step = lane(steps, row, c)
                 s = int(step.state) if _FINDS_STATE else state
                 own = lane(records, s, c)
-                own.count += 1
-                exponent, scale = _observe(own, lane(records, 1 - s, c), trial, step, table, k)
+                exponent, scale = _observe(own, lane(records, 1 - s, c), trial, step)
                 own.sum_of_exponents += exponent
                 own.product_of_scales *= scale
                 step.exponent, step.scale = exponent, scale
@@ -146,7 +155,8 @@ class Walk:
         self.name, self.fields = learner.name, list(record.names or ())
         self.sources = np.array([of_state.get(field, -1) for of_state in rows for field in self.fields])
         scope = globals() | {"_RECORD": record, "_FIELDS": len(self.fields), "_FINDS_STATE": learner.finds_state}
-        for part in ("start", "curve", "prepare", "observe", "learn"):
+        scope["_SCRATCH"] = learner.scratch
+        for part in ("start", "curve", "prepare", "consult", "observe", "learn"):
             scope[f"_{part}"] = inline(getattr(learner, part))
         function = FunctionType(_walk.__code__, scope)
         function.__qualname__ = re.sub(r"\W", "_", learner.name)
