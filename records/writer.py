@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -44,7 +44,11 @@ def now() -> str:
 @cache
 def software() -> dict[str, str]:
     packages = ("choicelab", "psychopy-lib", "psychtoolbox", "numpy", "numba", "pandas", "scipy", "statsmodels")
-    return {"python": platform.python_version(), "system": platform.platform()} | {p: version(p) for p in packages}
+    found = {"python": platform.python_version(), "system": platform.platform()}
+    for package in packages:
+        with suppress(PackageNotFoundError):  # PsychoPy is absent where only the analysis is installed
+            found[package] = version(package)
+    return found
 
 
 @dataclass(frozen=True)

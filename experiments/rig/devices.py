@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ...stimuli.errors import ChoicelabError
 from ...stimuli.rig import Rig
 from ...stimuli.settings import Settings
+from .installed import require_psychopy
 from .markers import Markers
 from .presses import Keys
 from .speaker import Speaker
@@ -32,6 +33,7 @@ def has_display() -> bool:
 
 
 def require_display() -> None:
+    require_psychopy()
     if not has_display():
         raise ChoicelabError("There is no display to open a window on. Run this from the computer's own desktop.")
 

@@ -13,6 +13,7 @@ from ...stimuli.settings import Settings
 from .clock import now
 from .devices import has_display, open_devices
 from .dialogue import Dialogue
+from .installed import require_psychopy
 from .speaker import Speaker, devices, precise
 
 _ROLES = {
@@ -44,6 +45,7 @@ def pressed_keys(rig: Rig, scanner: bool) -> dict[str, str]:
 
 def device_choices() -> Iterator[tuple[str, dict[str, str]]]:
     """For each setting that names a device, its possible values and what they are."""
+    require_psychopy()
     import pyglet
     from serial.tools.list_ports import comports
 

@@ -15,6 +15,7 @@ from ...stimuli.errors import RESUME, ChoicelabError
 from ...stimuli.levels import Levels
 from ...stimuli.rig import Rig
 from .clock import now
+from .installed import require_psychopy
 from .sound_server import AT, MUTED, NO_DEVICE, SoundServer
 
 LATE_S = 0.002
@@ -31,6 +32,7 @@ class _Device(TypedDict):
 
 @cache
 def _audio() -> ModuleType:
+    require_psychopy()
     try:
         from psychtoolbox import PsychPortAudio, audio
     except ImportError as error:
