@@ -39,14 +39,15 @@ def _counted(path: Path, task: Task) -> pd.DataFrame:
 
 @lru_cache(maxsize=10_000)
 def _played(path: Path, task: Task, _changed: tuple[int, int]) -> Played:
-    runs, trials = sidecar(path).get("runs") or [{}], _counted(path, task)
+    about, trials = sidecar(path), _counted(path, task)
+    runs = about.get("runs") or [{}]
     began = datetime.fromisoformat(runs[0]["started_at"]).astimezone() if "started_at" in runs[0] else None
     if others := set(trials.get("participant", ())) - {sessions_among([path])[path].participant}:
         raise ChoicelabError(f"The rows of {path.name} are {others.pop()}'s. Give it and its JSON file that ID.")
     if len(trials) and trials["mode"].iloc[0] == "imported":
         return Played(began, f"{len(trials)} trials", flags=quality(task, trials)["flags"].iloc[0])
     settings, flags = settings_played(path, task), ["forced start"] * any(run.get("forced") for run in runs)
-    if not sidecar(path):
+    if not about:
         flags.append("its JSON file is lost, so its pay is by the default rates")
     if trials.empty:
         return Played(began, "no trials yet", settings.earned(0), ", ".join(flags))

@@ -10,6 +10,7 @@ import pandas as pd
 from ..stimuli.errors import ChoicelabError
 from .own_columns import About, interpret
 from .reading import TABLES, read_table
+from .schema import blurred_id
 from .tables import MISSING, Table, hashes
 
 _ID_COLUMNS = ("participant_id", "participant", "subject", "id")
@@ -61,9 +62,9 @@ def people_in(table: Table, key: str, known: list[str]) -> list[str]:
     """Each row's ID. A spreadsheet turns 007 into 7, which is undone when only one of the `known` can be meant."""
     ids, alike = [], defaultdict(list)
     for name in known:
-        alike[name.lstrip("0").lower()].append(name)
+        alike[blurred_id(name)].append(name)
     for row, name in enumerate(cell.removeprefix("sub-") for cell in table.column(key)):
-        meant = alike[name.lstrip("0").lower()] if name else []
+        meant = alike[blurred_id(name)] if name else []
         if name not in meant and len(meant) > 1:
             raise table.fault(row, f"{name} could be {' or '.join(meant)}. Write IDs as sub-{meant[0]}.")
         ids.append(meant[0] if len(meant) == 1 else name)

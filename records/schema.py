@@ -38,6 +38,11 @@ def participant_id(typed: str) -> str:
     return name
 
 
+def blurred_id(name: str) -> str:
+    """What is left of an ID after a spreadsheet, or a file system that ignores case."""
+    return name.lstrip("0").lower()
+
+
 def format_times(times: Iterable[float]) -> str:
     return "[" + " ".join(f"{t:.7f}" for t in times) + "]"
 

@@ -13,7 +13,7 @@ from ..inference.hierarchy.effects import NOT_EFFECTS, RELIABILITY, Estimate
 from ..inference.regression import holm
 from ..output.blocks import Block, Finding, Heading, Table, Text
 from ..output.charts import Chart, Line, Panel
-from ..output.words import capital, interval, level_names
+from ..output.words import capital, level_names
 from ..populations import Population
 from ..study import Study
 from .terms import Phrasing
@@ -42,9 +42,9 @@ def in_words(study: Study, parameter: str) -> str:
 
 def _size(study: Study, population: Population, name: str, term: str) -> str:
     found, terms = population.group[name, term], [other for own, other in effects_of(population) if own == name]
-    claim = Phrasing(terms, study.trials, {}).claim(term, in_words(study, name), found.estimate)
-    limits = (-found.high, -found.low) if found.estimate < 0 and " lower" in claim else (found.low, found.high)
-    return f"{claim} ({interval(*limits)})"
+    phrasing = Phrasing(terms, study.trials, {})
+    claim = phrasing.claim(term, in_words(study, name), found.estimate)
+    return f"{claim} ({phrasing.limits(term, found.estimate, found.low, found.high)})"
 
 
 def _corrected(estimates: Sequence[Estimate]) -> np.ndarray:

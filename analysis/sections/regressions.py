@@ -1,6 +1,5 @@
 """What the regressions say."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -42,10 +41,8 @@ def _reversed_alone(study: Study, row: pd.Series) -> bool:
 def _effect(study: Study, phrasing: Phrasing, row: pd.Series, subject: str, unit: str) -> str:
     equal = phrasing.other_things_equal(row["term"])
     claim = phrasing.claim(row["term"], subject, row["estimate"], unit) + equal
-    low, high = row["low"], row["high"]
-    if row["estimate"] < 0 and re.search(r" lower\b", claim):
-        low, high = -high, -low
-    sentence = f"{capital(claim)} ({interval(low, high)}, {apa_p(row['p_holm'])})."
+    limits = phrasing.limits(row["term"], row["estimate"], row["low"], row["high"])
+    sentence = f"{capital(claim)} ({limits}, {apa_p(row['p_holm'])})."
     if equal and phrasing.stands_alone(row["term"]) and _reversed_alone(study, row):
         sentence += " With nothing held equal, it goes the other way."
     return sentence

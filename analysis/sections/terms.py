@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..output.words import figure, level_names, level_of, listing
+from ..output.words import figure, interval, level_names, level_of, listing
 from ..task import Words
 
 _FACTORS = re.compile(r":(?![^\[]*\])(?![^(]*\))")
@@ -106,6 +106,15 @@ class Phrasing:
     def other_things_equal(self, term: str) -> str:
         return f", at the same {listing(others)}" if (others := self._held_equal(term)) else ""
 
+    def _compares(self, term: str) -> bool:
+        """Whether its claim says "higher" or "lower", and so gives its size without a sign."""
+        factors = [f for f in self.terms[term] if not f.selects]
+        return len(factors) in (1, 2) and all(factor.plain for factor in factors)
+
+    def limits(self, term: str, estimate: float, low: float, high: float) -> str:
+        """The interval of the number that `claim` states."""
+        return interval(-high, -low) if estimate < 0 and self._compares(term) else interval(low, high)
+
     def claim(
         self, term: str, subject: str, estimate: float, unit: str = "", verb: str = "is", sized: bool = True
     ) -> str:
@@ -117,7 +126,7 @@ class Phrasing:
         size = f"{verb} " + f"{figure(abs(estimate))}{unit} " * sized + ("higher" if estimate > 0 else "lower")
         if not factors:
             return f"{subject} {verb} {figure(estimate)}{unit}{where}"
-        if len(factors) > 2 or not all(factor.plain for factor in factors):
+        if not self._compares(term):
             return f"the coefficient of {subject} on {self.nouns([term])[0]} {verb} {figure(estimate)}{where}"
         if len(factors) == 1:
             return f"{subject} {size} {factors[0].words.change}{where}"

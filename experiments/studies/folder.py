@@ -11,7 +11,7 @@ import filelock
 from ...records.finding import DataFiles
 from ...records.participants import WITHDRAWN
 from ...records.roster import Roster
-from ...records.schema import participant_id
+from ...records.schema import blurred_id, participant_id
 from ...records.session_csv import read_table_of
 from ...records.writer import Identity, is_running, sessions_among, sessions_in
 from ...stimuli.errors import ChoicelabError
@@ -131,7 +131,7 @@ class StudyFolder:
         with self._changing():
             participant = self.next_id() if typed is None else participant_id(typed)
             for other in self.people():
-                if other.lower().lstrip("0") == participant.lower().lstrip("0"):
+                if blurred_id(other) == blurred_id(participant):
                     raise ChoicelabError(
                         f"There is already a participant {other}. The next free ID is {self.next_id()}."
                     )
