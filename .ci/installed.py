@@ -1,6 +1,7 @@
 """Install from a `wheel` or from `git`, and use the result outside the checkout as a user who is not root.
 
-The working folder has its own analysis.py and models/, and the installed package is read-only to that user.
+The wheel gets the lowest versions that are declared. The working folder has its own analysis.py and models/, and the
+installed package is read-only to that user.
 """
 
 import os
@@ -35,11 +36,9 @@ def install(source, place):
         package = f"git+{ROOT.as_uri()}"
     # The system's Python, because the one that runs this may lie in root's home folder.
     subprocess.run(["uv", "venv", "--quiet", "--python", "/usr/bin/python3", place / "venv"], cwd=place, check=True)
-    subprocess.run(
-        ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", place / "venv", package],
-        cwd=place,
-        check=True,
-    )
+    pip = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", place / "venv"]
+    lowest = ["--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml"] if source == "wheel" else []
+    subprocess.run([*pip, *lowest, package], cwd=place, check=True)
     return [*NOBODY, place / "venv/bin/choicelab"]
 
 
@@ -56,6 +55,7 @@ def use(command, place, task):
                 [*command, "demo"], cwd=home, env=os.environ | environment, capture_output=True, text=True
             )
             assert done.returncode == 0 and "Skipped" not in done.stdout, done.stdout + done.stderr
+            assert "The analysis answers: reward." in done.stdout, done.stdout
             assert (
                 len(list(home.glob("choicelab-demo/sessions/*.csv"))) == 2
                 and (home / "choicelab-demo/report.html").exists()
