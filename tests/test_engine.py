@@ -31,6 +31,16 @@ def test_a_stored_kernel_is_used_again_until_anything_in_it_is_edited(tmp_path):
     assert [run(2, 10), run(2, 10), run(3, 10), run(3, 20)] == [["12", "0"], ["12", "1"], ["13", "0"], ["23", "0"]]
 
 
+def test_a_stored_kernel_is_not_used_after_an_arguments_fields_change_places(tmp_path):
+    (tmp_path / "outer.py").write_text(
+        "from choicelab.models.engine import kernel\nfrom pair import Pair\n"
+        "@kernel\ndef first(p: Pair):\n    return p.a\nprint(first(Pair(a=1, b=2)))"
+    )
+    for fields in ("a: int; b: int", "b: int; a: int"):
+        (tmp_path / "pair.py").write_text(f"import typing\nclass Pair(typing.NamedTuple): {fields}")
+        assert subprocess.check_output([sys.executable, "-B", tmp_path / "outer.py"], text=True) == "1\n"
+
+
 def test_a_walk_equals_a_plain_loop_for_every_candidate():
     def observe(own, other, trial, step):
         own.error = trial.x - own.mean

@@ -57,6 +57,10 @@ def _ingredients(value: object, seen: set[FunctionType]) -> Iterator[str]:
     value = getattr(value, "py_func", getattr(value, "__wrapped__", value))
     if isinstance(value, ModuleType):
         yield value.__name__
+    elif isinstance(value, type) and hasattr(value, "_fields"):  # compiled code finds these by their places
+        yield repr(getattr(value, "_fields"))  # noqa: B009
+        for inner in value.__annotations__.values():
+            yield from _ingredients(inner, seen)
     elif not isinstance(value, FunctionType):
         yield repr(value)
     elif value not in seen:
@@ -64,5 +68,6 @@ def _ingredients(value: object, seen: set[FunctionType]) -> Iterator[str]:
         code = value.__code__
         yield f"{code.co_name}:{code.co_firstlineno}:{_file_digest(code.co_filename)}"
         reached = [value.__globals__.get(name) for name in _global_names(code)]
+        reached += [kind for kind in value.__annotations__.values() if hasattr(kind, "_fields")]
         for inner in reached + [cell.cell_contents for cell in value.__closure__ or ()]:
             yield from _ingredients(inner, seen)
