@@ -9,7 +9,7 @@ import pandas as pd
 from ..experiments.experiment import ModelNames
 from ..stimuli.errors import ChoicelabError
 from .fits_table import NESTED, parameters
-from .fitting import Fitted, best_of, fit_request, table_of, with_intervals
+from .fitting import PROFILED_BY_ANALYZE, PROFILED_BY_FIT, Fitted, best_of, fit_request, table_of, with_intervals
 from .group_table import group
 from .inference.comparison import compare
 from .options import Effort, Options, given
@@ -103,7 +103,7 @@ def fit_results(
     """The tables of `choicelab fit`, and notes on what could not be fitted."""
     asked = requests(trials, models, options, own)
     _check_predicted(asked, predict)
-    results, fitted = Results(_title(asked)), {request: fit_request(request) for request in asked}
+    results, fitted = Results(_title(asked)), {r: with_intervals(r, fit_request(r), PROFILED_BY_FIT) for r in asked}
     notes = [note for request in asked for note in request.notes]
     if not any(fitted.values()):
         raise ChoicelabError(" ".join(notes))
@@ -134,7 +134,7 @@ def analysis_results(
     # Regressions come first: a mistyped formula should not cost the wait for the fits.
     notes: dict[Request, list[str]] = {request: [] for request in asked}
     regressed = {r: regress_task(r.task, r.trials, formula, r.own, notes[r]) for r in asked}
-    fitted = {request: with_intervals(request, fit_request(request)) for request in asked}
+    fitted = {request: with_intervals(request, fit_request(request), PROFILED_BY_ANALYZE) for request in asked}
 
     results = Results(_title(asked))
     _add_fits(results, fitted, predict)

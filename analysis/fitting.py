@@ -1,18 +1,18 @@
 """Fits of every model to every participant: each alone, and then all together."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from ..experiments.experiment import ModelName, ModelNames
-from ..models.likelihood import Likelihood
+from ..models.likelihood import Likelihood, Surface
 from ..models.model import Model
 from ..stimuli.errors import ChoicelabError
 from .catalogue import remember_model
 from .fits_table import NESTED
-from .inference.intervals import Interval, costly, intervals
+from .inference.intervals import Interval, intervals
 from .inference.maximum import Fit
 from .options import Effort, Options, given
 from .populations import Membership, fit_populations, members, plans
@@ -23,6 +23,8 @@ from .work import digest, run_jobs
 
 _COLUMNS = ["task", "participant", "model", "likelihood", "n_trials", "n_parameters", "nll", "aic", "bic", *NESTED]
 _SPARE_TRIALS = 5
+PROFILED_BY_FIT = (Surface.LAYERED,)
+PROFILED_BY_ANALYZE = (Surface.LAYERED, Surface.ROUGH, Surface.ROUGH_AND_CHEAP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,16 +116,23 @@ def _intervals(problem: Problem, values: Mapping[str, float]) -> dict[str, Inter
     return intervals(problem.likelihood(), values, problem.fixed)
 
 
-def with_intervals(request: Request, fitted: Sequence[Fitted]) -> list[Fitted]:
-    """The fits, with intervals for each unit's best even where they take a search of their own."""
-    lacking = [each for each in best_of(fitted) if costly(each.likelihood()) and each.model not in request.noisy]
+def with_intervals(request: Request, fitted: Sequence[Fitted], surfaces: Collection[Surface]) -> list[Fitted]:
+    """The fits, with intervals for each unit's best on these surfaces. A smooth one's come with every fit."""
+    lacking = [
+        each for each in best_of(fitted) if each.likelihood().surface in surfaces and each.model not in request.noisy
+    ]
     keys = [
         digest("intervals", content_of(request, each.unit), fingerprint(request, each.problem), each.values)
         for each in lacking
         if request.options.keep
     ]
     jobs = [(each.problem, each.values) for each in lacking]
-    found = dict(zip(lacking, run_jobs(_intervals, jobs, "Profiling", keys=keys, jobs_at_once=request.options.jobs)))
+    found = dict(
+        zip(
+            lacking,
+            run_jobs(_intervals, jobs, "Profiling", keys=keys, small=len(jobs) < 3, jobs_at_once=request.options.jobs),
+        )
+    )
     return [replace(f, fit=replace(f.fit, intervals=as_intervals(found[f]))) if f in found else f for f in fitted]
 
 
@@ -194,7 +203,7 @@ def fit(
         Options.of(given(shared) | {"effects": effects, "hierarchy": hierarchy, "keep": keep}, "fitting"),
         own,
     )
-    fits = table_of({request: fit_request(request) for request in asked})
+    fits = table_of({request: with_intervals(request, fit_request(request), PROFILED_BY_FIT) for request in asked})
     fits.attrs["notes"] = [note for request in asked for note in request.notes]
     return fits
 

@@ -102,7 +102,7 @@ def solve_all(request: Request, units: Sequence[Unit]) -> list[dict[str, Fit]]:
             simpler = [found[i][name].values for name in model.nests]
             jobs.append((problem, options.effort, seed, simpler, model in request.noisy))
             if options.keep:
-                keys.append(digest(contents[i], fingerprint(request, problem), options.effort, seed, simpler))
+                keys.append(digest(contents[i], fingerprint(request, problem), *jobs[-1][1:]))
         label = f"Fitting task {request.task.name}, round {number} of {len(rounds)}"
         results = run_jobs(_solve, jobs, label, keys=keys, small=len(units) < 3, jobs_at_once=options.jobs)
         for (i, model), result in zip(pairs, results):

@@ -50,6 +50,7 @@ class Likelihood(ABC):
     implied: Mapping[str, float] = {}  # the values of parameters that a user may leave out
     idle: Mapping[str, float] = {}  # those that none of these trials can show, with values to hold them at
     parts = 1  # of `loss`
+    allowance = 0.0  # the nats beyond 1.92 at which 95% intervals end, where simulation shows that they need more
     binary = False  # whether a trial has just two outcomes, which makes the expected information known
 
     @abstractmethod

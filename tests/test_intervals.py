@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from choicelab.analysis import analyze, fit, parameters, simulate
-from choicelab.models.clicks import OBSERVERS, Observer
+from choicelab.models.clicks import OBSERVERS, Observer, Parameter
 from scipy.stats import norm
 
 LINEAR = OBSERVERS["linear"]
@@ -41,3 +41,6 @@ def test_a_smooth_observer_of_a_lab_is_not_taken_for_noisy():
         ours = OBSERVERS[name]
         held = {p.name: p.middle for p in ours.parameters[2:]}
         assert not fit(trials, Observer("mine", ours.parameters, ours.attentive), fix=held).attrs["notes"]
+    wide = (Parameter("tau", 0.01, 100, (0.1, 0.3)),)
+    mine = Observer("mine", wide, lambda trains, v: LINEAR.attentive(trains, {"discount": 1 / v["tau"], "noise": 1}))
+    assert not fit(trials, mine).attrs["notes"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.likelihood import Likelihood, Surface
 from ...models.parameter import Values
-from .intervals import Interval, costly, intervals
+from .intervals import Interval, intervals
 from .layered import LayeredSearch
 from .noise import rough_fit
 from .objective import Objective
@@ -42,7 +42,7 @@ def maximise(
     seed: int = 0,
     simpler: Sequence[Mapping[str, float]] = (),
 ) -> Fit:
-    """`simpler` holds the fits of nested models. Intervals come with the fit only where they cost next to nothing."""
+    """`simpler` holds the fits of nested models. Intervals come with the fit only where they cost little."""
     fixed = {**likelihood.idle, **fixed}
     objective = Objective(likelihood, fixed)
     if not objective.parameters:
@@ -57,12 +57,13 @@ def maximise(
     nll = likelihood.nll(values)
     if values != best.values:
         return Fit(values, nll, [nll])
-    limits = {} if costly(likelihood) else intervals(likelihood, values, fixed)
+    limits = intervals(likelihood, values, fixed) if likelihood.surface is Surface.SMOOTH else {}
     return Fit(values, nll, (best.by_start - best.loss + nll).tolist(), limits)
 
 
 def maximise_noisy(likelihood: Likelihood, fixed: Mapping[str, float]) -> Fit:
-    values = rough_fit(Objective(likelihood, {**likelihood.idle, **fixed}))
+    fixed = {**likelihood.idle, **fixed}
+    values = likelihood.estimate(rough_fit(Objective(likelihood, fixed)), fixed)
     return Fit(values, nll := likelihood.nll(values), [nll])
 
 

@@ -6,7 +6,7 @@ from ...models.likelihood import Surface
 from ...models.parameter import Values
 from .objective import Objective
 
-_SMALL, _LARGE = 3e-5, 3e-3
+_SMALL, _LARGE = 2e-4, 2e-2  # shares of a parameter's typical range
 _EVALUATIONS_A_PARAMETER = 60
 
 
@@ -21,7 +21,8 @@ def is_noisy(objective: Objective) -> bool:
     if not objective.parameters:
         return False
     centre, likelihood = _typical(objective), objective.likelihood
-    inward = np.diag(np.where(centre < 0.5, 1.0, -1.0))
+    spans = np.ptp(objective.space.fractions(np.array([p.usual for p in objective.parameters], dtype=float)), axis=0)
+    inward = np.diag(np.where(centre < 0.5, 1.0, -1.0) * np.clip(spans, 1e-3, 0.2))
 
     def by_trial(places: np.ndarray) -> np.ndarray:
         candidates = objective.whole(np.ascontiguousarray(objective.space.at_fractions(places).T))
@@ -31,7 +32,7 @@ def is_noisy(objective: Objective) -> bool:
     if likelihood.surface is not Surface.SMOOTH:
         return not np.allclose(here, by_trial(centre[None]), rtol=0, atol=1e-9)
     fine, coarse = ((by_trial(centre + step * inward) - here) / step for step in (_SMALL, _LARGE))
-    return bool((np.abs(fine - coarse).mean(axis=0) > 0.5 * np.abs(coarse).mean(axis=0) + 0.01).any())
+    return bool((np.abs(fine - coarse).mean(axis=0) > 0.5 * np.abs(coarse).mean(axis=0) + 0.002).any())
 
 
 def rough_fit(objective: Objective) -> Values:

@@ -14,11 +14,10 @@ from .objective import Objective
 from .search import BUDGETS, Search
 
 _NATS = 1.92
-_ALLOWANCE = 0.2  # for choices: a session holds few errors, and their refits stop early
 _CLOSE_Z, _CLOSE_NATS = 0.35, 0.1
 _FIRST_STRIDES, _GROWTH, _MOST_REFITS = (0.005, 0.25), 3.0, 9
 _NUDGE, _VAGUEST = 1e-4, 0.2  # no parameter is expected to stray further than this
-_ENDS_AT_ONCE = 8
+_ENDS_AT_ONCE, _CLIFF = 8, 1.4
 
 
 class _End:
@@ -53,6 +52,8 @@ class _End:
             self.course = (refitted - self.centre) / tried
         if z < goal:
             self.inside = tried, z
+            if self.outside and self.outside[0] < _CLIFF * tried:  # then that refit had stalled
+                self.outside = None
         else:
             self.outside = tried, z
         if self.outside:
@@ -75,9 +76,9 @@ def profile(objective: Objective, best: np.ndarray) -> np.ndarray:
     surface, space = objective.likelihood.surface, objective.space
     search, centre = Search(objective, BUDGETS[surface]["standard"], 0), space.fractions(best[:, None])[0]
     floor, covariance = objective.loss(best[:, None]).sum(), _covariance(objective, best, centre)
-    goal = math.sqrt(2 * (_NATS + _ALLOWANCE * objective.likelihood.binary))
+    goal = math.sqrt(2 * (_NATS + objective.likelihood.allowance))
     ends = [_End(centre, covariance, moved, sign, goal) for moved in range(len(best)) for sign in (-1, 1)]
-    if surface is Surface.SMOOTH:  # whose likelihoods remember only so many candidates
+    if surface in (Surface.SMOOTH, Surface.LAYERED):  # whose likelihoods remember only so many candidates
         lots = [ends[first : first + _ENDS_AT_ONCE] for first in range(0, len(ends), _ENDS_AT_ONCE)]
         pace, iterations = replace(search.budget.pace, progress=_CLOSE_NATS), 30
     else:
@@ -91,4 +92,7 @@ def profile(objective: Objective, best: np.ndarray) -> np.ndarray:
             descent.run(iterations)
             for end, refitted, loss in zip(lot, space.fractions(space.values(descent.points)), descent.total):
                 end.learn(refitted, math.sqrt(2 * min(max(loss - floor, 0), 1e6)))
+    for end in ends:
+        if not end.found:
+            end.distance = end.outside[0] if end.outside else end.room
     return space.at_fractions(np.reshape([end.place for end in ends], (-1, 2)).T).T

@@ -110,6 +110,7 @@ class FirstPassage(CanoeLikelihood):
         "momentum, a log-normal non-decision time, guesses and lapses, and with timeouts and flags censored"
     )
     surface = Surface.LAYERED
+    allowance = 1.1  # its habits can stand in for one another, and several lie near a bound
     reading = BY_RESPONSE_TIME
 
     def __init__(self, model: "CanoeModel", history: History) -> None:

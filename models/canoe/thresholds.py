@@ -89,7 +89,16 @@ def walk_of(model: "CanoeModel", reading: Reading) -> Walk:
     declared = [p.family or p.name for p in parameters]
     fields = ("level", "error", "decay", "sigma_slope", *declared, *model.shape.state, *model.rule.state)
     learner = Learner(
-        model.name, fields, start, fall, prepare, reading.consult, reading.observe, learn, NORMAL, detects
+        name=model.name,
+        fields=fields,
+        start=start,
+        curve=fall,
+        prepare=prepare,
+        consult=reading.consult,
+        observe=reading.observe,
+        learn=learn,
+        scratch=NORMAL,
+        finds_state=detects,
     )
     rows = [
         {name: row for row, (name, p) in enumerate(zip(declared, parameters)) if p.name in (name, f"{name}_{own}")}

@@ -11,6 +11,7 @@ from ..engine import WIDTH, Record, clip, exp, inline, lane, lane_type, normal_c
 from .process import LOWEST_PX, SPAN_PX
 
 _RUN = 16
+_MANY = 3  # from this many candidates up, they take the lanes; below it, the bins do
 NORMAL = lane_type(
     (
         "level",
@@ -78,7 +79,7 @@ def _add_bins_of_many(normals: np.ndarray, n: int, table: np.ndarray, k: int, st
 def weigh(table: np.ndarray, k: int, steps: np.ndarray, row: int, n: int, normals: np.ndarray) -> None:
     """Set each step's `likelihood`, and its residuals times that. Under detection, either state may have answered."""
     bins, alone = table.shape[2], table.shape[1] == 1
-    n = n if n < 3 else -(-n // WIDTH) * WIDTH  # a few idle lanes cost less than a remainder
+    n = n if n < _MANY else -(-n // WIDTH) * WIDTH  # a few idle lanes cost less than a remainder
     for state in range(table.shape[1]):
         lowest, highest = table[k, state, 0], table[k, state, bins - 1]
         for c in range(n):
@@ -87,7 +88,7 @@ def weigh(table: np.ndarray, k: int, steps: np.ndarray, row: int, n: int, normal
             normal.level, normal.sigma = (step.level, step.sigma) if own else (step.other_level, step.other_sigma)
         for c in range(n):
             _begin(lane(normals, 0, c), bins, lowest, highest)
-        if n < 3:
+        if n < _MANY:
             for c in range(n):
                 _add_bins(lane(normals, 0, c), table, k, state)
         else:
