@@ -63,6 +63,13 @@ class Population:
         own = self.structure
         return population_draws(own.layout, self.sites, self.spreads, own.effort, own.seed)
 
+    def overall_mean(self, name: str) -> Estimate:
+        """A parameter's mean over people like these, whatever groups or covariates it depends on."""
+        own = self.structure
+        terms = own.terms[[p.name for p in own.parameters].index(name)]
+        draws = {each.term: each.draws for each in own.term_draws(self.draws()) if each.parameter == name}
+        return Estimate.of(terms.columns.mean(axis=0) @ np.array([draws[term] for term in terms.names]))
+
     def values(self, draws: Draws) -> np.ndarray:
         """Draw × unit × parameter, in the parameters' own units."""
         return Scale(self.structure.parameters).values(draws.z)

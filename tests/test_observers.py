@@ -123,3 +123,12 @@ def test_only_hazard_rates_that_differ_by_block_can_be_tuned_to():
     assert sorted(trials["hazard_offset"].round(6).unique()) == [-0.85, 0.85]
     found = parameters(fit(trials, "linear")).set_index("parameter").loc["tuning"]
     assert 2 < found["low"] < 4 < found["high"]
+
+
+def test_tuning_is_that_of_everyone_and_not_of_the_first_group():
+    cohort = {"groups": "a,b", "values": USUAL | {"tuning": 0}, "shifts": {"b": {"tuning": 4}}}
+    trials = simulate("clicks", "linear", 6, config=BLOCKED, seed=1, **cohort)
+    answer, found = tuning_of(trials, effects="tuning ~ group")
+    assert answer == "yes" and 0.5 < found["low"] < 2 < found["high"]
+    fixed = analyze(trials, "linear", by="hazard_rate", fix={"discount": 5}, hierarchy=False, jobs=1).findings
+    assert fixed.set_index("question").loc["tuning", "answer"] == "undecided"

@@ -75,3 +75,11 @@ def test_a_killed_staircase_goes_on_in_the_window(screen, sink, tmp_path):
     for done, row in enumerate(rows):
         again = CLICKS.start(CLICKS.parse_settings(settings), Identity("7", "clicks", seed=row.seed), rows[:done])
         assert again.next_trial().stimulus.rate_high == row.rate_high
+
+
+def test_it_plays_every_hazard_rate_in_its_share():
+    settings = CLICKS.parse_settings(
+        {"staircase_accuracy": 0.7, "staircase_trials": 48, "blocks": 24, "hazard_rates": [0.2] * 18 + [4] * 6}
+    )
+    rows = Listener(np.random.default_rng(0)).play(CLICKS.start(settings, WHO), 60).rows
+    assert [row.hazard_rate for row in rows if row.staircase] == [0.2] * 36 + [4] * 12

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from ...models.clicks import Observer
 from ...models.clicks.equations import choices
 from ...stimuli.clicks import ClicksSettings
 from ..fitting import Fitted
@@ -134,7 +135,7 @@ def what_drives_choices(study: Study) -> Iterator[Block]:
 def _posterior(fitted: Fitted, colour: str) -> Line:
     """The discount's, on a grid and under a flat prior, with the other parameters held at their estimates."""
     likelihood, centre, limits = fitted.likelihood(), fitted.values["discount"], fitted.fit.intervals["discount"]
-    discount = next(p for p in likelihood.parameters if p.name == "discount")
+    discount = cast(Observer, fitted.model).discount
     low, high = (discount.clipped(centre + 3 * (limit - centre)) for limit in (limits.low, limits.high))
     grid = np.linspace(low, high + 1e-6, 41)
     total = likelihood.total(likelihood.candidates(*(fitted.values | {"discount": value} for value in grid)))

@@ -106,11 +106,10 @@ def had_staircase(trials: pd.DataFrame) -> bool:
 def terms(trials: pd.DataFrame) -> str:
     swapped = (trials["since_swap"] < trials["duration"]).any()
     evidence = "log_since_recent_swap" if swapped else "click_difference"
-    # A staircase gives harder trials to abler people, so that their rates say nothing about accuracy.
-    strength = ["snr"] * bool(
-        not had_staircase(trials) or (trials.groupby(["participant", "session"])["snr"].nunique() > 1).all()
-    )
-    return added("duration", evidence, *strength, "hazard_rate")(trials)
+    kinds = trials.groupby(["participant", "session"])["snr"].nunique()
+    if had_staircase(trials) and (kinds < 2).any():  # abler people got harder trials, so the rates explain nothing
+        return added("duration", evidence, "hazard_rate")(trials)
+    return added("duration", evidence, "snr", "hazard_rate")(trials)
 
 
 def trains_of(trials: pd.DataFrame) -> Trains:

@@ -11,7 +11,7 @@ from ...models.clicks.model import TUNING
 from ...models.clicks.optimal import Sample
 from ...models.parameter import Values
 from ..fitting import Fitted
-from ..inference.hierarchy.effects import INTERCEPT, Estimate
+from ..inference.hierarchy.effects import Estimate
 from ..output.blocks import Block, Finding, Heading, Table
 from ..output.charts import Chart, Line, Panel
 from ..output.words import figure, interval
@@ -34,7 +34,7 @@ def _best_model(study: Study) -> list[Fitted]:
 def _over_people(slopes: Sequence[float]) -> Estimate:
     from scipy.stats import t
 
-    if len(slopes) < 2:
+    if len(slopes) < 2 or np.ptp(slopes) < 1e-6:  # as when all lie at a bound
         return Estimate()
     mean, se = float(np.mean(slopes)), float(np.std(slopes, ddof=1) / np.sqrt(len(slopes)))
     reach = float(t.ppf(0.975, len(slopes) - 1)) * se
@@ -53,9 +53,9 @@ def _between_units(fits: Sequence[Fitted], hazards: pd.Series) -> Estimate:
 def _tuning(fits: Sequence[Fitted], hazards: pd.Series) -> Estimate:
     showing = [each for each in fits if TUNING.name not in each.likelihood().idle]
     if not showing:
-        return _between_units(fits, hazards)
+        return Estimate() if "discount" in fits[0].problem.fixed else _between_units(fits, hazards)
     if membership := fits[0].membership:
-        return membership.population.group[TUNING.name, INTERCEPT]
+        return membership.population.overall_mean(TUNING.name)
     if len(showing) == 1 and TUNING.name in showing[0].fit.intervals:
         return Estimate(showing[0].values[TUNING.name], *showing[0].fit.intervals[TUNING.name])
     own = pd.Series([each.values[TUNING.name] for each in showing], [each.unit.participant for each in showing])
@@ -69,7 +69,7 @@ def _best_discount(observer: Observer, values: Values, trials: pd.DataFrame, haz
     high, low = trials[["rate_high", "rate_low"]].median()
     count = int(_SAMPLE_CLICKS / ((high + low) * trials["duration"].mean()))
     sample = Sample.draw(high, low, hazard, (trials["duration"].min(), trials["duration"].max()), count, 0)
-    discount = next(p for p in observer.parameters if p.name == "discount")
+    discount = observer.discount
 
     def errors(x: float) -> float:
         right = observer.probability(sample.trains, values | {"discount": discount.from_scale(x)})
@@ -105,7 +105,7 @@ def _finding(name: str, found: Estimate, best: float) -> Finding:
     size = f"In the {name} model, it changes by {figure(found.estimate)} for each swap per second"
     beside = "" if np.isnan(best) else f", where the optimal tuning is {figure(best)}"
     sentence = f"{opening} {size} ({interval(found.low, found.high)}){beside}."
-    advice = "More trials, or hazard rates further apart, would help." * (answer == UNDECIDED)
+    advice = "More trials, or hazard rates further apart, would help." if answer == UNDECIDED else ""
     return Finding("tuning", answer, sentence, _TITLE, advice=advice)
 
 
@@ -115,7 +115,7 @@ def tuning(study: Study) -> Iterator[Block]:
         return
     if np.isnan((found := _tuning(fits, hazards)).low):
         sentence = "Whether the discount is tuned to the hazard rate was not tested."
-        advice = "That takes a smooth likelihood and, for one person, a fit without --by."
+        advice = "That takes a free discount, a smooth likelihood and, for one person, a fit without --by."
         yield Finding("tuning", UNDECIDED, sentence, _TITLE, advice=advice)
         return
     optimal = _optimal(study, fits, hazards)

@@ -13,8 +13,6 @@ from ..protocol import Cells
 from .columns import ClicksRow
 from .staircase import Staircase
 
-_STAIRCASE_RUN = 20  # trials at one block's hazard rate, before it takes the next block's
-
 
 class ClicksProtocol(FixedBlocks[ClicksSettings, ClicksTrial]):
     sample_rate = 48_000  # a real rig sets its device's
@@ -40,7 +38,9 @@ class ClicksProtocol(FixedBlocks[ClicksSettings, ClicksTrial]):
         if self.practised < settings.practice_trials:
             return ClicksTrial.draw(settings, rng, 0, (self.practised + 1) / settings.practice_trials, self.sample_rate)
         factor = self._staircase.factor(cast(list[ClicksRow], self.rows)) if settings.staircase_accuracy else 1.0
-        like_block = block or 1 + self.staircase_done // _STAIRCASE_RUN % settings.blocks
+        like_block = (
+            block or 1 + self.staircase_done * settings.blocks // settings.staircase_trials
+        )  # the session in small
         return ClicksTrial.draw(settings, rng, like_block, 1.0, self.sample_rate, factor)
 
     def columns(self, stimulus: ClicksTrial) -> Cells:

@@ -16,6 +16,7 @@ from .legendre import Quadrature, basis, dot, normal_moments, silences
 from .trains import Trains
 
 _TICK_S, _LONGEST_TICKS, _LAST_TICKS = 0.001, 256, 16  # the last silence is taken in shorter steps
+_STICKS_AT = 0.4  # of such a step, on average, since more sticks early in it than late
 _RUNG, _FINE_SIZE = 0.06, 0.3  # rung j of the ladder is the size _FINE_SIZE·sinh(j·_RUNG)
 _NEGLIGIBLE, _OUT_OF_REACH = 1e-4, 4.8  # a change in P, and a distance in SDs
 _STATE_SIZES, _TERMS_A_SIGMA = (16, 24, 32, 40, 48, 64), 3.0
@@ -172,7 +173,10 @@ def _ends_right(y: float, seconds: float, p: Linear) -> float:
 def _choice(state: np.ndarray, spare: np.ndarray, seconds: float, tables: _Tables, p: Linear, bound: float) -> float:
     """P(right) after the last silence, in which a leak may shrink y to less than the polynomials can resolve.
 
-    So the free y's chance is taken from the density before it, and corrected for whatever sticks during it.
+    So the free y's chance is taken from the density before it, and corrected for whatever sticks during it:
+
+        P = stuck above + ∫density·P(a free y ends right)
+            + Σ newly stuck above·P(it ends left, from +bound) − Σ newly stuck below·P(it ends right, from −bound)
     """
     free, lead = math.sqrt(2) * state[0], state[-1]
     scale = exp(min(p.discount * seconds, 100.0)) / bound
@@ -185,7 +189,11 @@ def _choice(state: np.ndarray, spare: np.ndarray, seconds: float, tables: _Table
     for step in range(steps):
         state[:] = before
         _wait(state, spare, _tick(seconds * (step + 1) / steps), tables.silences)
-        stuck, gained, left = free - math.sqrt(2) * state[0], state[-1] - lead, seconds * (1 - (step + 0.4) / steps)
+        stuck, gained, left = (
+            free - math.sqrt(2) * state[0],
+            state[-1] - lead,
+            seconds * (1 - (step + _STICKS_AT) / steps),
+        )
         right += (stuck + gained) / 2 * (1 - _ends_right(bound, left, p))
         right -= (stuck - gained) / 2 * _ends_right(-bound, left, p)
         free, lead = free - stuck, lead + gained

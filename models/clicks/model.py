@@ -81,15 +81,19 @@ class Observer(Model[Choices, ClicksSettings]):
         names = [p.name for p in self.parameters]
         return "discount" in names and TUNING.name not in names
 
+    @cached_property
+    def discount(self) -> Parameter:
+        return next(p for p in self.parameters if p.name == "discount")
+
     @property
     def optional(self) -> tuple[Parameter, ...]:
-        return (KAPPA,) * self.uses_kappa + (TUNING,) * self.can_tune
+        return tuple(p for p, has in ((KAPPA, self.uses_kappa), (TUNING, self.can_tune)) if has)
 
     def variant(self, name: str) -> "Observer":
         """`history` leans towards the side that was last chosen, and the side that was last correct."""
         if name != "history":
             raise ChoicelabError(f"An observer has no variant +{name}. There is only +history.")
-        nests = (self.name,) if self.built_in else self.nests
+        nests = (self.name, *(f"{simpler}+{name}" for simpler in self.nests)) if self.built_in else self.nests
         return replace(self, name=f"{self.name}+{name}", parameters=self.parameters + HISTORY, nests=nests)
 
     def probability(self, trains: Trains, values: Mapping[str, float]) -> np.ndarray:
@@ -120,6 +124,7 @@ class ChoiceLikelihood(Likelihood):
     method = "maximum likelihood of the choices given every click time"
     surface = Surface.SMOOTH
     binary = True
+    allowance = 0.2  # a session holds few errors
 
     def __init__(self, observer: Observer, parameters: tuple[Parameter, ...], data: Choices) -> None:
         self.observer, self.parameters, self.data, self.counted = observer, parameters, data, data.counted
@@ -141,11 +146,12 @@ class ChoiceLikelihood(Likelihood):
 
     def _solved(self, equation: Equation, values: Mapping[str, float]) -> np.ndarray:
         """A block's discount is `discount` + `tuning`·(its hazard rate − the mean of the blocks' hazard rates)."""
-        if not (self.tuned and values[TUNING.name]):
+        values = dict(values)
+        if not (tuning := values.pop(TUNING.name) if self.tuned else 0):
             return np.asarray(equation(self.trains, values), dtype=float)
-        result, discount = np.empty(len(self.counted)), next(p for p in self.parameters if p.name == "discount")
+        result, discount = np.empty(len(self.counted)), self.observer.discount
         for offset, mask, trains in self._by_hazard:
-            own = {**values, discount.name: discount.clipped(values[discount.name] + values[TUNING.name] * offset)}
+            own = {**values, discount.name: discount.clipped(values[discount.name] + tuning * offset)}
             result[mask] = (
                 np.asarray(equation(self.trains, own))[mask] if self.observer.uses_columns else equation(trains, own)
             )
