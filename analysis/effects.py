@@ -98,7 +98,7 @@ def terms_of(
                 term = redundant_term(design_of(formula, units)[bearing])
                 raise ChoicelabError(
                     f"--effects: {p.name} ~ {formula} needs terms that vary apart from each other, and at least "
-                    f"{_SPARE_PEOPLE} more people than terms." + f" {term} does not." * bool(term)
+                    f"{_SPARE_PEOPLE} more people than terms." + (f" {term} does not." if term else "")
                 )
         elif by and not why_untested(units, by):
             terms = _terms(pd.DataFrame({"level": pd.Categorical(units[by])}), "level", bearing)

@@ -46,7 +46,7 @@ def _played(path: Path, task: Task, _changed: tuple[int, int]) -> Played:
         raise ChoicelabError(f"The rows of {path.name} are {others.pop()}'s. Give it and its JSON file that ID.")
     if len(trials) and trials["mode"].iloc[0] == "imported":
         return Played(began, f"{len(trials)} trials", flags=quality(task, trials)["flags"].iloc[0])
-    settings, flags = settings_played(path, task), ["forced start"] * any(run.get("forced") for run in runs)
+    settings, flags = settings_played(path, task), ["forced start"] if any(run.get("forced") for run in runs) else []
     if not about:
         flags.append("its JSON file is lost, so its pay is by the default rates")
     if trials.empty:

@@ -222,7 +222,7 @@ class ClicksTrial:
         low *= difficulty
         duration = round(rng.uniform(settings.min_duration_s, settings.max_duration_s) * sample_rate) / sample_rate
         times, sides, swaps, last = draw_clicks(rng, high, low, hazard, duration)
-        times, start = np.round(times * sample_rate) / sample_rate, [0.0] * settings.start_click
+        times, start = np.round(times * sample_rate) / sample_rate, [0.0] if settings.start_click else []
         left, right = (np.concatenate([start, times[sides == side]]) for side in (-1, 1))
         return cls(condition.name, high, low, hazard, duration, left, right, swaps, last > 0, sample_rate, block)
 

@@ -101,7 +101,7 @@ def _rate_chart(schemes: list[CanoeSettings]) -> Chart:
         ]
         marks = [*lines, Guide(y=benchmark.rate, label="the most that any policy earns")]
         panels.append(
-            Panel(marks, "Constant threshold (px)", "Coins a second", f"Payoffs {number}" * (len(schemes) > 1))
+            Panel(marks, "Constant threshold (px)", "Coins a second", f"Payoffs {number}" if len(schemes) > 1 else "")
         )
     return Chart(
         "optimum",
@@ -118,7 +118,7 @@ def optimality(study: Study) -> Iterator[Block]:
     table["share_of_best"] = trials.groupby("participant")["coins"].sum() / possible.where(possible > 0)
     yield Heading("Distance from the optimum")
     for number, settings in enumerate(schemes[:_MOST_SCHEMES], 1):
-        yield Text(f"Payoffs {number}. " * (len(schemes) > 1) + _optimum(settings))
+        yield Text((f"Payoffs {number}. " if len(schemes) > 1 else "") + _optimum(settings))
     yield _rate_chart(schemes[:_MOST_SCHEMES])
     targets, caption = _targets(schemes[0]), ""
     if len(schemes) == 1:

@@ -55,8 +55,11 @@ class CanoeOptimal(Optimal[CanoeSettings]):
 
     def remarks(self, settings: CanoeSettings) -> Iterator[str]:
         near = _near_best(*Payoffs(settings, self.nondecision).constant_rates())
-        ranges = [f"{low:.0f} to {high:.0f} px" + f" ({name})" * settings.cued for name, (low, high) in near.items()]
-        where = " in the first block" * bool(settings.payoffs)
+        ranges = [
+            f"{low:.0f} to {high:.0f} px" + (f" ({name})" if settings.cued else "")
+            for name, (low, high) in near.items()
+        ]
+        where = " in the first block" if settings.payoffs else ""
         yield (
             f"Constant thresholds that earn within {NEAR_BEST:.0%} of the best{where}: "
             f"{', '.join(dict.fromkeys(ranges))}."

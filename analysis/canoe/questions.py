@@ -111,7 +111,7 @@ def shape(study: Study) -> Finding:
         f"{opening} {size.replace('by -', 'by −')}. Among the models, a {verdict.leader} threshold leads "
         f"({verdict.grounds})."
     )
-    return Finding("shape", answer, sentence, _TITLES["shape"], advice=verdict.remedy * (answer == UNDECIDED))
+    return Finding("shape", answer, sentence, _TITLES["shape"], advice=verdict.remedy if answer == UNDECIDED else "")
 
 
 def feedback(test: FeedbackTest | None, whole: bool) -> Finding:

@@ -47,9 +47,9 @@ def level_of(noun: str, level: str) -> str:
     noun = noun.replace("_", " ")
     if not (level.isalpha() and len(level) > 1):
         return f"{noun} {level}"
-    return f"the {level} {noun}" + " condition" * (
-        noun not in ("group", "condition", "arm", "session", "visit", "site")
-    )
+    if noun in ("group", "condition", "arm", "session", "visit", "site"):
+        return f"the {level} {noun}"
+    return f"the {level} {noun} condition"
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -78,7 +78,8 @@ class PowerQuestion(Declared):
             raise ValueError(f"{flag(min(self.model_fields_set))} applies only with the --model that people follow")
         if unused := self.model_fields_set & {name for own in _APPLY.values() for name in own} - _APPLY[self.kind]:
             raise ValueError(
-                f"{flag(min(unused))} does not apply with {flag(self.kind)}" + " alone" * (self.kind == "model")
+                f"{flag(min(unused))} does not apply with {flag(self.kind)}"
+                + (" alone" if self.kind == "model" else "")
             )
         return self
 

@@ -40,7 +40,7 @@ def _regressions(study: Study) -> Iterator[str]:
             varying = [term for term in method.partition(": ")[2].split(" + ") if term in phrasing.terms]
             slopes = f" and slopes of {listing(phrasing.nouns(varying))}" if varying else ""
             how = f"a mixed model, by REML, with intercepts{slopes} for each participant (Bates et al., 2015)"
-        why = ", since some kinds of trial never varied in outcome" * (PROPORTIONS in method)
+        why = ", since some kinds of trial never varied in outcome" if PROPORTIONS in method else ""
         terms = listing(phrasing.nouns(list(phrasing.terms))) or "a constant"
         yield f"{capital(name_and_unit(study, outcome)[0])} was regressed on {terms} in {how}{why}."
     if (tests := study.regressions["p_holm"].count()) > 1:
@@ -69,8 +69,9 @@ def _fits(study: Study) -> Iterator[str]:
             "(Holm, 1979)."
         )
     if len(names) > 1 and study.best[0].likelihood().name != "zero-one":
-        criteria = ["AIC", "BIC"] + ["log evidence"] * bool(study.populations)
-        criteria += ["the likelihood of the last quarter of blocks, at the fit to the rest"] * options.held_out
+        criteria = ["AIC", "BIC", "log evidence"] if study.populations else ["AIC", "BIC"]
+        if options.held_out:
+            criteria.append("the likelihood of the last quarter of blocks, at the fit to the rest")
         yield f"The models were compared by {listing(criteria)}."
         if study.fits["participant"].nunique() > 1:
             yield (

@@ -123,7 +123,8 @@ class Phrasing:
             [f for f in self.terms[term] if not f.selects],
             "".join(f", {place}" for place in self._where(term)),
         )
-        size = f"{verb} " + f"{figure(abs(estimate))}{unit} " * sized + ("higher" if estimate > 0 else "lower")
+        amount = f"{figure(abs(estimate))}{unit} " if sized else ""
+        size = f"{verb} {amount}{'higher' if estimate > 0 else 'lower'}"
         if not factors:
             return f"{subject} {verb} {figure(estimate)}{unit}{where}"
         if not self._compares(term):

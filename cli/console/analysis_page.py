@@ -85,6 +85,8 @@ class AnalysisPage(QWidget):
         arguments += [
             f"--{name}={editor.text().strip()}" for name, editor in self.typed.items() if editor.text().strip()
         ]
-        arguments += [f"--task={file}" for file in study.task_files()] + ["--pool"] * self.pool.isChecked()
+        arguments += [f"--task={file}" for file in study.task_files()]
+        if self.pool.isChecked():
+            arguments.append("--pool")
         self.desk.start("analysis", arguments, self._ended, self._heard)
         self._progress("Reading the sessions…")

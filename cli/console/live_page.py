@@ -58,7 +58,7 @@ class LivePanel(QWidget):
         live = self.desk.live
         self.began = bool(live) or (self.began and self.desk.busy == "session")
         waiting = "Done. The task closes at their next key." if self.began else "Starting, and checking the rig…"
-        self.title.setText(live.title + " (paused)" * live.paused if live else waiting)
+        self.title.setText((f"{live.title} (paused)" if live.paused else live.title) if live else waiting)
         self.names.setText("\n".join(f"{name}  " for name in live.lines) if live else "")
         self.values.setText("\n".join(live.lines.values()) if live else "")
         self.pause.setEnabled(bool(live and not live.paused))

@@ -34,7 +34,7 @@ class PersonPanel(QWidget):
         if name != self.showing:
             self.showing = name
             self.sessions.clearSelection()
-        self.name.setText(f"Participant {name}" + " (withdrawn)" * person.withdrawn)
+        self.name.setText(f"Participant {name} (withdrawn)" if person.withdrawn else f"Participant {name}")
         asked = self.study.plan.questions
         self.about.setText("     ".join(f"{q.label}: {person.answers.get(q.name) or 'not given'}" for q in asked))
         self.sessions.fill(everyone.sessions_table(person, self.study))

@@ -211,7 +211,7 @@ class Stage(Dialogue[TaskSettings], ABC, Generic[TaskSettings, Shown, TaskRow]):
         """The participant can end a pause, unless the experimenter ordered it. The pause key ends any."""
         text, since, ordered = self.settings.text, now(), self.held
         draw = self.drawing(Page(self.say(text.paused)), "" if ordered else text.proceed)
-        names, self.held = [self.rig.pause_key] + [self.rig.continue_key] * (not ordered), True
+        names, self.held = [self.rig.pause_key] if ordered else [self.rig.pause_key, self.rig.continue_key], True
         self.file.note(paused=True)
         while self.held and not self.keys.first(names, since):
             self.show(draw)
