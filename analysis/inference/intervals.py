@@ -16,7 +16,7 @@ _NUDGE = 3e-4
 class Interval(NamedTuple):
     """`high` is infinite where the data allow a parameter to be so large that it has no effect."""
 
-    se: float = np.nan  # only where the surface is smooth
+    se: float = np.nan  # only where the surface is smooth, and not flat
     low: float = np.nan
     high: float = np.nan
 
@@ -29,7 +29,8 @@ def _standard_errors(objective: Objective, best: np.ndarray) -> list[float]:
     moved = [p.from_scale(at + nudge) for p, at, nudge in zip(parameters, x, nudges)]
     information = objective.information(best, np.where(np.eye(len(x)), moved, best).T, nudges)
     errors = np.sqrt(np.abs(np.diag(np.linalg.inv(information + 1e-9 * np.eye(len(x)))))).tolist()
-    return [se * p.unit * math.cosh(at) for p, at, se in zip(parameters, x, errors)]
+    errors = [se * p.unit * math.cosh(at) for p, at, se in zip(parameters, x, errors)]
+    return [se if se < p.high - p.low else np.nan for p, se in zip(parameters, errors)]
 
 
 def intervals(likelihood: Likelihood, best: Mapping[str, float], fixed: Mapping[str, float]) -> dict[str, Interval]:

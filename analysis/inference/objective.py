@@ -40,6 +40,7 @@ class Objective:
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return self.loss(self.space.values(points))
 
+    @np.errstate(over="ignore", invalid="ignore")  # far from a fit; callers drop what is not finite
     def information(self, centre: np.ndarray, nudged: np.ndarray, nudges: np.ndarray | float) -> np.ndarray:
         """The Fisher information at `centre`, along the directions in which each column of `nudged` differs from it.
 

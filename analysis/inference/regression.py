@@ -103,6 +103,10 @@ def _frames(formula: str, data: pd.DataFrame, function: Callable[..., Frames]) -
         return function(formula, data, eval_env=patsy.EvalEnvironment([{"np": np, "pd": pd}]), return_type="dataframe")
     except patsy.PatsyError as error:
         raise ChoicelabError(f"The formula {formula!r} cannot be used: {error.message}.") from None
+    except SyntaxError:
+        raise ChoicelabError(
+            f"The formula {formula!r} cannot be read. Names are in lower case, with _ for spaces."
+        ) from None
 
 
 def design_of(terms: str, data: pd.DataFrame) -> pd.DataFrame:

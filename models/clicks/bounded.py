@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import clip, exact_normal_cdf, exp, inline, kernel, log, multiply
+from ..engine import Record, clip, exact_normal_cdf, exp, inline, kernel, log, multiply
 from .equations import Linear, click_sizes, linear, linear_parameters
 from .legendre import Quadrature, basis, dot, normal_moments, silences
 from .trains import Trains
@@ -20,6 +20,17 @@ _STICKS_AT = 0.4  # of such a step, on average, since more sticks early in it th
 _RUNG, _FINE_SIZE = 0.06, 0.3  # rung j of the ladder is the size _FINE_SIZE·sinh(j·_RUNG)
 _NEGLIGIBLE, _OUT_OF_REACH = 1e-4, 4.8  # a change in P, and a distance in SDs
 _STATE_SIZES, _TERMS_A_SIGMA = (16, 24, 32, 40, 48, 64), 3.0
+
+
+_RELEVANCE = np.dtype(
+    [
+        ("most", "f8"),  # that the bound can change P by
+        ("carried", "i8"),  # the jumps after which it no longer matters
+        ("mean_to_come", "f8"),  # what the rest of the trial then adds to y
+        ("variance_to_come", "f8"),
+        ("narrowest", "f8"),  # the density's least SD until then
+    ]
+)
 
 
 class _Jumps(NamedTuple):
@@ -69,17 +80,17 @@ def _squared_sigmas(distance: float, variance: float) -> float:
 
 
 @kernel
-def _relevance(jumps: _Jumps, duration: np.ndarray, p: Linear, bound: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial: the most that the bound can change P by, and the SD of the density at its narrowest.
+def _relevance(jumps: _Jumps, duration: np.ndarray, p: Linear, bound: float) -> np.ndarray:
+    """A row of _RELEVANCE for each trial.
 
-    A bound matters only if an unbounded y can reach it and yet end on the other side, so the tails of
-    those two events are summed over the silences.
+    A bound matters only if an unbounded y can reach it and yet end on the other side, so the tails of those two events
+    are summed over the silences, from the last one back.
     """
-    most, detail = np.full(len(duration), -_NEGLIGIBLE), np.empty(len(duration))
+    found = np.zeros(len(duration), _RELEVANCE)
     # At the start and the end of each silence: the unbounded y's mean and variance, and the time left.
     mean, variance, left = np.empty((3, 2 * np.diff(jumps.first).max() + 2))
     for k in range(len(duration)):
-        first, count = jumps.first[k], jumps.first[k + 1] - jumps.first[k]
+        first, count, own = jumps.first[k], jumps.first[k + 1] - jumps.first[k], found[k]
         mean[0], variance[0], left[0] = 0.0, p.initial_noise**2, duration[k]
         for j in range(count + 1):
             i, n = first + j, 2 * j + 1
@@ -90,20 +101,23 @@ def _relevance(jumps: _Jumps, duration: np.ndarray, p: Linear, bound: float) -> 
                 mean[n + 1], left[n + 1] = mean[n] + jumps.lead[i] * jumps.size[i], left[n]
                 variance[n + 1] = variance[n] + jumps.clicks[i] * (p.noise * jumps.size[i]) ** 2
         last = 2 * count + 1
-        for n in range(0, last, 2):
+        for j in range(count, -1, -1):
+            n = 2 * j
             early, late = exp(-p.discount * left[n]), exp(-p.discount * left[n + 1])
-            to_come = variance[last] - variance[n] * early**2
+            to_come, spread = mean[last] - mean[n] * early, max(variance[last] - variance[n] * early**2, 0.0)
             tries = 1 + 2 * abs(p.discount) * (left[n] - left[n + 1])  # a leak soon forgets, and y can try again
             for side in (-1, 1):
                 reach = min(
                     _squared_sigmas(bound - side * mean[n], variance[n]),
                     _squared_sigmas(bound - side * mean[n + 1], variance[n + 1]),
                 )
-                ending = side * (mean[last] - mean[n] * early - p.bias) + bound * min(early, late)
-                most[k] += tries * exp(-(reach + _squared_sigmas(ending, to_come)) / 2)
-        after_jumps = variance[min(2, last) : last + 1 : 2].min()
-        detail[k] = math.sqrt(min(after_jumps, variance[last] * exp(2 * p.discount * duration[k])))
-    return most, detail
+                ending = _squared_sigmas(side * (to_come - p.bias) + bound * min(early, late), spread)
+                own.most += tries * exp(-(reach + ending) / 2)
+            if j == count or (j and own.most < _NEGLIGIBLE / 100):
+                own.carried, own.mean_to_come, own.variance_to_come = j, to_come, spread
+        after_jumps = variance[min(2, last) : max(2 * own.carried, 1) + 1 : 2].min()
+        own.narrowest = math.sqrt(min(after_jumps, variance[last] * exp(2 * p.discount * duration[k])))
+    return found
 
 
 @inline
@@ -112,13 +126,15 @@ def _tick(seconds: float) -> int:
 
 
 @kernel
-def _ladder(jumps: _Jumps, trials: np.ndarray, p: Linear) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _ladder(
+    jumps: _Jumps, trials: np.ndarray, carried: np.ndarray, p: Linear
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The means and SDs of the jumps to tabulate. Then each jump's row among them, and its share of the next row."""
     row, share = np.zeros(len(jumps.size), np.int64), np.zeros(len(jumps.size))
     kinds = [(1, 1)]  # each a lead and a number of clicks, with a ladder of its own
     rungs = _FINE_SIZE * np.sinh(_RUNG * np.arange(260))
     for k in trials:
-        for i in range(jumps.first[k], jumps.first[k + 1]):
+        for i in range(jumps.first[k], jumps.first[k] + carried[k]):
             # A jump is moved to the nearest tick, and takes the size that it would have had there.
             size = jumps.size[i] * exp(p.discount * (jumps.times[i] - _tick(jumps.times[i]) * _TICK_S))
             x = size / _FINE_SIZE
@@ -131,7 +147,7 @@ def _ladder(jumps: _Jumps, trials: np.ndarray, p: Linear) -> tuple[np.ndarray, n
                 row[i] += kinds.index(own) * len(rungs)
     used = np.zeros(len(kinds) * len(rungs), np.bool_)
     for k in trials:
-        for i in range(jumps.first[k], jumps.first[k + 1]):
+        for i in range(jumps.first[k], jumps.first[k] + carried[k]):
             used[row[i]] = used[row[i] + 1] = True
     means, sds = np.empty(used.sum()), np.empty(used.sum())
     for n, place in enumerate(np.flatnonzero(used)):
@@ -170,21 +186,25 @@ def _ends_right(y: float, seconds: float, p: Linear) -> float:
 
 
 @inline
-def _choice(state: np.ndarray, spare: np.ndarray, seconds: float, tables: _Tables, p: Linear, bound: float) -> float:
-    """P(right) after the last silence, in which a leak may shrink y to less than the polynomials can resolve.
-
-    So the free y's chance is taken from the density before it, and corrected for whatever sticks during it:
-
-        P = stuck above + ∫density·P(a free y ends right)
-            + Σ newly stuck above·P(it ends left, from +bound) − Σ newly stuck below·P(it ends right, from −bound)
-    """
-    free, lead = math.sqrt(2) * state[0], state[-1]
-    scale = exp(min(p.discount * seconds, 100.0)) / bound
-    criterion, sd = p.bias * scale, max(math.sqrt(_diffused(seconds, p)) * scale, 1e-9)
+def _free_choice(state: np.ndarray, rest: Record, seconds: float, tables: _Tables, p: Linear, bound: float) -> float:
+    """P(right), if nothing more sticks in the seconds that are left."""
+    free, scale = math.sqrt(2) * state[0], exp(min(p.discount * seconds, 100.0)) / bound
+    criterion, sd = (p.bias - rest.mean_to_come) * scale, max(math.sqrt(rest.variance_to_come) * scale, 1e-9)
     moments, below = normal_moments(criterion, sd, len(state), tables.rule), 0.0
     for i in range(len(state)):
         below += state[i] * dot(tables.cumulative[i], moments)
-    right = (1 - free + lead) / 2 + free * exact_normal_cdf((1 - criterion) / sd) - below
+    return (1 - free + state[-1]) / 2 + free * exact_normal_cdf((1 - criterion) / sd) - below
+
+
+@inline
+def _last_silence(
+    state: np.ndarray, spare: np.ndarray, seconds: float, tables: _Tables, p: Linear, bound: float
+) -> float:
+    """What sticking in it adds to P(right): Σ stuck above·P(a free y ends left from there), less the mirror of that.
+
+    The density at its end would not do, since a leak may by then have shrunk it beyond what the polynomials resolve.
+    """
+    free, lead, right = math.sqrt(2) * state[0], state[-1], 0.0
     steps, before = math.ceil(seconds / (_LAST_TICKS * _TICK_S)), state.copy()
     for step in range(steps):
         state[:] = before
@@ -205,6 +225,7 @@ def _carry(
     jumps: _Jumps,
     duration: np.ndarray,
     trials: np.ndarray,
+    relevance: np.ndarray,
     row: np.ndarray,
     share: np.ndarray,
     tables: _Tables,
@@ -215,9 +236,10 @@ def _carry(
     size, waits, rungs = len(state), tables.silences, tables.jumps
     shared = np.empty(2 * size)  # the state, split between two neighbouring rungs
     for n, k in enumerate(trials):
-        now = _tick(jumps.times[jumps.first[k]]) if jumps.first[k + 1] > jumps.first[k] else _tick(duration[k] / 2)
+        now = _tick(jumps.times[jumps.first[k]]) if jumps.first[k + 1] > jumps.first[k] else 0
         _begin(state, spare, now, tables, p, bound)
-        for i in range(jumps.first[k], jumps.first[k + 1]):
+        until = jumps.first[k] + relevance["carried"][k]
+        for i in range(jumps.first[k], until):
             _wait(state, spare, _tick(jumps.times[i]) - now, waits)
             now, leftward = _tick(jumps.times[i]), jumps.lead[i] < 0
             for j in range(size):
@@ -226,8 +248,11 @@ def _carry(
             multiply(state, shared, rungs, row[i] * size)
             for j in range(size):
                 state[j] *= mirror[j] if leftward else 1.0
-        right[n] = clip(_choice(state, spare, max(duration[k] - now * _TICK_S, 0.0), tables, p, bound), 0.0, 1.0)
-    return right
+        seconds = max(duration[k] - now * _TICK_S, 0.0)
+        right[n] = _free_choice(state, relevance[k], seconds, tables, p, bound)
+        if until == jumps.first[k + 1]:
+            right[n] += _last_silence(state, spare, seconds, tables, p, bound)
+    return np.clip(right, 0.0, 1.0)
 
 
 def bounded(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
@@ -237,13 +262,14 @@ def bounded(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
     if abs(p.bias) >= bound:
         return np.full(len(right), float(p.bias < 0))
     jumps = _jumps(trains.first, trains.times, trains.sides, p)
-    most, detail = _relevance(jumps, trains.duration, p, bound)
+    relevance = _relevance(jumps, trains.duration, p, bound)
+    most = relevance["most"] - _NEGLIGIBLE
     trials = np.flatnonzero(most > 0)
     if not len(trials):
         return right
-    wanted = _TERMS_A_SIGMA * bound / max(np.quantile(detail[trials], 0.05), 1e-9)
+    wanted = _TERMS_A_SIGMA * bound / max(np.quantile(relevance["narrowest"][trials], 0.05), 1e-9)
     own = basis(next((size for size in _STATE_SIZES if size >= wanted), _STATE_SIZES[-1]))
-    means, sds, row, share = _ladder(jumps, trials, p)
+    means, sds, row, share = _ladder(jumps, trials, relevance["carried"], p)
     tables = _Tables(
         start=own.start(p.initial_noise / bound),
         silences=silences(own.size, p.discount, p.accumulator_noise / bound, _TICK_S, _LONGEST_TICKS),
@@ -253,6 +279,6 @@ def bounded(trains: Trains, values: Mapping[str, float]) -> np.ndarray:
         cumulative=own.cumulative,
         rule=own.rule,
     )
-    carried = _carry(jumps, trains.duration, trials, row, share, tables, p, bound)
+    carried = _carry(jumps, trains.duration, trials, relevance, row, share, tables, p, bound)
     right[trials] += np.clip(carried - right[trials], -most[trials], most[trials])
     return right

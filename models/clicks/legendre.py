@@ -101,7 +101,7 @@ class Basis:
         moments = [
             normal_moments(mean - 1, sd, 2 * size, self.rule) for side in (1, -1) for mean, sd in zip(side * means, sds)
         ]
-        up, down = (np.reshape(moments, (-1, 2 * size)) @ self._steps).reshape(2, -1, size, size)
+        up, down = (np.reshape(moments, (-1, 2 * size)) @ self._steps).reshape(2, len(means), size, size)
         matrices = np.add(up, down * np.outer(self.mirror, self.mirror), out=aligned(*up.shape))
         matrices[:, 0, -1] += math.sqrt(2) * (
             ndtr((means - 2) / sds) - ndtr((-means - 2) / sds)
