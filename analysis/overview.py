@@ -50,7 +50,9 @@ def _played(path: Path, task: Task, _changed: tuple[int, int]) -> Played:
     if not about:
         flags.append("its JSON file is lost, so its pay is by the default rates")
     if trials.empty:
-        return Played(began, "no trials yet", settings.earned(0), ", ".join(flags))
+        return Played(
+            began, "in practice" if stored_rows(path, task) else "no trials yet", settings.earned(0), ", ".join(flags)
+        )
     reached = f"{len(trials)} trials" if is_complete(path) else f"block {trials['block'].max()} of {settings.blocks}"
     flags = ", ".join(filter(None, [quality(task, trials)["flags"].iloc[0], *flags]))
     return Played(

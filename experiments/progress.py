@@ -16,6 +16,10 @@ def progress(path: Path, task: Format) -> dict[str, str]:
     settings = task.stored_settings(about["settings"], path) if about.get("settings") else None
     total = (counted[-1].total or 0) if counted else 0
     lines = {"Trials": f"{len(counted)}, and {sum(row.practice for row in rows)} of practice"}
+    if settings and rows and not counted:
+        lines["Practice, with any staircase"] = (
+            f"{sum(row.ended_by != INTERRUPTED for row in rows)} of {settings.practice_length}"
+        )
     if counted:
         lines["Block"] = f"{counted[-1].block} of {settings.blocks if settings else '?'}"
     for condition in sorted({row.condition for row in counted}):

@@ -73,11 +73,6 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
     def length_played(cls, trials: "pd.DataFrame") -> Cells:
         """The setting that gives blocks as long as these, which the design does not record."""
 
-    @property
-    def practice_length(self) -> int:
-        """The trials before the first block."""
-        return self.settings.practice_trials
-
     def time_limit(self, stimulus: Shown) -> float:
         """When the trial ends if no key is pressed."""
         return self.settings.deadline_s
@@ -112,7 +107,7 @@ class Protocol(ABC, Generic[TaskSettings, Shown, TaskRow]):
         if self.finished:
             return None
         trial = len(self.rows) + 1
-        block = self.block if self.practised >= self.practice_length else 0
+        block = self.block if self.practised >= self.settings.practice_length else 0
         stimulus = self.draw(rng := np.random.default_rng([self.identity.seed or 0, trial]), block)
         # A broken trial comes again in the same condition, or hiding the window would skip those that pay little.
         for _ in range(_MOST_REDRAWS if self.rows and self.rows[-1].ended_by == INTERRUPTED else 0):

@@ -136,6 +136,7 @@ class ClicksSettings(FixedBlockSettings):
     """If set, a staircase after practice finds the rates at which each person has this accuracy, such as 0.75.
     It moves each condition's two rates apart or together, and keeps their sum."""
     staircase_trials: int = Field(default=240, ge=10, le=2000)
+    """From 10 to 2000. They count as practice."""
     start_click: bool = False
     """Begin each sound with a click in both ears."""
     click_s: float = Field(default=0.003, ge=0.001, le=0.02)
@@ -162,8 +163,9 @@ class ClicksSettings(FixedBlockSettings):
     def staircase_length(self) -> int:
         return self.staircase_trials if self.staircase_accuracy else 0
 
-    def most_trials(self) -> int:
-        return super().most_trials() + self.staircase_length
+    @property
+    def practice_length(self) -> int:
+        return self.practice_trials + self.staircase_length
 
     def hazard_in(self, block: int) -> float:
         """Practice takes the first block's."""

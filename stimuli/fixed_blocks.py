@@ -20,4 +20,4 @@ class FixedBlockSettings(Settings):
     text: FixedBlockTexts = FixedBlockTexts()
 
     def most_trials(self) -> int:
-        return self.practice_trials + self.blocks * self.trials_per_block
+        return self.practice_length + self.blocks * self.trials_per_block

@@ -17,6 +17,10 @@ from .text_files import read_text
 LARGEST_SETTINGS_BYTES = 1_000_000
 
 
+def _in_plain_words(message: str) -> str:
+    return message.removeprefix("Value error, ").replace("unable to parse string as a number", "such as 2 or 2.5")
+
+
 class Section(BaseModel):
     """A docstring under a field becomes its comment in the TOML."""
 
@@ -30,7 +34,7 @@ class Section(BaseModel):
         except ValidationError as error:
             problems = [
                 f"{'.'.join(map(str, e['loc'])) or 'settings'}: "
-                + ("no such setting" if e["type"] == "extra_forbidden" else e["msg"].removeprefix("Value error, "))
+                + ("no such setting" if e["type"] == "extra_forbidden" else _in_plain_words(e["msg"]))
                 for e in error.errors()
             ]
             raise ChoicelabError(
@@ -50,7 +54,7 @@ class Section(BaseModel):
             if name in values:
                 table.add(name, written(values[name]))
             else:
-                table.add(tomlkit.comment(f"{name} is not set"))
+                table.add(tomlkit.comment(f"By default {name} is not set."))
         for name, section in inner.items():
             section.write_into(own := tomlkit.table())
             table.add(name, own)

@@ -121,8 +121,13 @@ class Settings(Section):
             raise ValueError("blank_jitter_s must not exceed blank_s")
         return self
 
+    @property
+    def practice_length(self) -> int:
+        """All the trials before the first block."""
+        return self.practice_trials
+
     def most_trials(self) -> int:
-        return self.practice_trials + self.blocks
+        return self.practice_length + self.blocks
 
     def slips(self) -> Iterator[str]:
         """What no lab can mean. A new session is refused for it, but one that was played so is still read."""

@@ -137,7 +137,7 @@ class TimedBlockSettings(Settings):
         return max(own.stakes(name).error_wait_s for own in self.by_block() for name in self.condition_names())
 
     def most_trials(self) -> int:
-        return self.practice_trials + self.blocks * math.ceil(
+        return self.practice_length + self.blocks * math.ceil(
             self.block_s / (self.fixed_s - (self.blank_jitter_s or 0))
         )
 

@@ -127,6 +127,7 @@ def a_day():
     me.look("add")
     me.type(age="71,5")
     me.click("Add")
+    me.sees("Age: 71.5")
     me.click("Start Canoe Experiment A for 001")
     me.look("starting")
     me.sees("This rig would give wrong data")
@@ -174,6 +175,19 @@ def a_day():
     assert "coins_easy" not in (study / "a.toml").read_text()
     me.window.pages["Study"].list.setCurrentRow(2)
     me.look("texts")
+    me.type(too_slow="Zu langsam")
+    me.window.pages["Study"].list.setCurrentRow(1)
+    me.wait(lambda: me.window.findChild(QWidget, "blocks").isVisible())
+    me.type(blocks=7)
+    me.go_to("Participants")
+    me.sees("There are unsaved changes")
+    me.look("unsaved")
+    me.click("Save them")
+    assert "blocks = 7" in (saved := (study / "a.toml").read_text()) and "Zu langsam" in saved
+    me.select(0)
+    me.click("Edit answers")
+    me.type(age=72)
+    me.click("Save")
 
     me.go_to("Analyse")
     me.type(models="constant,linear")
@@ -192,7 +206,7 @@ def a_day():
     again.wait(lambda: again.people.table.rowCount() == 2)
     assert again.people.table.selected is None and "Ageing" in again.text()
     again.select(0)
-    again.sees("Age: 71.5     Group: old")
+    again.sees("Age: 72     Group: old")
 
 
 def a_pilot_beside_the_console():

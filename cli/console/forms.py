@@ -101,6 +101,10 @@ class SectionForm(QWidget):
             form.addRow(_title(name), cell)
         self.saved = {name: _typed(editor) for name, editor in self.editors.items()}
 
+    @property
+    def edited(self) -> bool:
+        return any(_typed(editor) != self.saved[name] for name, editor in self.editors.items())
+
     def changes(self) -> dict[str, object]:
         changed: dict[str, object] = {}
         for name, editor in self.editors.items():
@@ -110,6 +114,25 @@ class SectionForm(QWidget):
                 else:
                     changed[name] = typed_value(name, typed.strip()) if typed.strip() else None
         return changed
+
+
+class AnswersForm(QWidget):
+    """One participant's answers to the questions at entry."""
+
+    def __init__(self, questions: Sequence[EntryQuestion], answers: Mapping[str, str]) -> None:
+        super().__init__()
+        self.rows, self.editors, self.saved = QFormLayout(self), dict[str, QLineEdit | Choice](), answers
+        for question in questions:
+            given = answers.get(question.name, "")
+            self.editors[question.name] = editor = Choice() if question.choices else QLineEdit(given)
+            if isinstance(editor, Choice):
+                editor.offer({"": "not given"} | dict.fromkeys(question.choices, ""), given)
+            editor.setObjectName(question.name)
+            self.rows.addRow(label(question.label), editor)
+
+    def changes(self) -> dict[str, str]:
+        typed = {name: str(_typed(editor)) for name, editor in self.editors.items()}
+        return {name: text for name, text in typed.items() if text != self.saved.get(name, "")}
 
 
 class PlanForm(QWidget):
@@ -147,6 +170,11 @@ class PlanForm(QWidget):
                 None,
             )
         )
+        self.saved = self.changes()
+
+    @property
+    def edited(self) -> bool:
+        return self.changes() != self.saved
 
     def _add_task(self, name: str, title: str, ticked: bool) -> None:
         item = QListWidgetItem(title, self.tasks)

@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtWidgets import QFormLayout, QLineEdit, QMenu, QPushButton, QStackedWidget, QWidget
+from PyQt6.QtWidgets import QLineEdit, QMenu, QPushButton, QStackedWidget, QWidget
 
 from ...analysis.overview import NOT_BEGUN, UNFINISHED, Participant, Standing, pay_in_full
 from ...experiments.studies.folder import StudyFolder
 from .desk import Desk
-from .forms import Choice
+from .forms import AnswersForm
 from .live_page import LivePanel
 from .widgets import Prompt, Table, button, column, holding, label, open_outside, row
 
@@ -24,7 +24,9 @@ class PersonPanel(QWidget):
         self.go, self.pay = button("", self._play, "main"), button("Mark as paid", self._pay)
         self.withdraw = button("", self._withdraw)
         self.sessions.itemSelectionChanged.connect(self._offer)
-        others = row(self.pay, button("Add a note", self._note), None, self.withdraw)
+        others = row(
+            self.pay, button("Add a note", self._note), button("Edit answers", self._edit), None, self.withdraw
+        )
         self.setLayout(column(self.name, self.about, self.sessions, row(self.go, None), self.notes, self.money, others))
 
     def display(self, name: str) -> None:
@@ -39,7 +41,8 @@ class PersonPanel(QWidget):
         self.about.setText("     ".join(f"{q.label}: {person.answers.get(q.name) or 'not given'}" for q in asked))
         self.sessions.fill(everyone.sessions_table(person, self.study))
         earned, paid, owed = map(everyone.money, (person.earned, person.paid, person.owed))
-        self.money.setText(f"Owed {owed}     (earned {earned}, paid {paid})")
+        fees = " with visit fees" if self.study.plan.visit_fee else ""
+        self.money.setText(f"Owed {owed}     (earned {earned}{fees}, paid {paid})")
         self.notes.setText("\n".join(person.notes[-4:]))
         self.pay.setEnabled(person.owed > 0)
         self.withdraw.setText("Undo the withdrawal" if person.withdrawn else "Mark as withdrawn")
@@ -93,6 +96,16 @@ class PersonPanel(QWidget):
             self.desk.read()
 
         Prompt(self, f"A note on {name}", text, "Add", add)
+
+    def _edit(self) -> None:
+        study, name = self.study, self.person.name
+        form = AnswersForm(study.plan.questions, self.person.answers)
+
+        def save() -> None:
+            study.correct(name, form.changes())
+            self.desk.read()
+
+        Prompt(self, f"The answers of {name}", form, "Save", save)
 
     def _withdraw(self) -> None:
         study, name, withdrawn = self.study, self.person.name, not self.person.withdrawn
@@ -168,27 +181,18 @@ class PeoplePage(QWidget):
     def _add(self) -> None:
         study = self.desk.study
         assert study
-        form, name, answers = QFormLayout(), QLineEdit(study.next_id()), dict[str, QLineEdit | Choice]()
-        form.addRow("ID", name)
-        for question in study.plan.questions:
-            answers[question.name] = editor = Choice() if question.choices else QLineEdit()
-            if isinstance(editor, Choice):
-                editor.offer({"": "not given"} | dict.fromkeys(question.choices, ""), "")
-            editor.setObjectName(question.name)
-            form.addRow(label(question.label), editor)
+        name = QLineEdit(study.next_id())
+        form = AnswersForm(study.plan.questions, {})
+        form.rows.insertRow(0, "ID", name)
 
         def enrol() -> None:
-            typed = {
-                n: editor.currentData() if isinstance(editor, Choice) else editor.text()
-                for n, editor in answers.items()
-            }
-            self.chosen = study.enrol(name.text(), typed)
+            self.chosen = study.enrol(name.text(), form.changes())
             self.desk.banner.hide()
             self._update()
             self.desk.read()
 
-        Prompt(self, "Add a participant", holding(form), "Add", enrol)
-        next(iter(answers.values()), name).setFocus()
+        Prompt(self, "Add a participant", form, "Add", enrol)
+        next(iter(form.editors.values()), name).setFocus()
 
     def _export(self) -> None:
         assert self.desk.reading

@@ -32,9 +32,10 @@ class Console(QWidget):
         self.resize(1320, 700)
         self.title, self.place = label("choicelab", "title", wrap=False), label(look="hint")
         self.tabs, self.body = QTabWidget(), QStackedWidget()
+        self.study_page, self.warned = StudyPage(desk), False
         self.pages = {
             "Participants": PeoplePage(desk),
-            "Study": StudyPage(desk),
+            "Study": self.study_page,
             "This computer": ComputerPage(desk),
             "Analyse": AnalysisPage(desk),
         }
@@ -56,6 +57,7 @@ class Console(QWidget):
         layout.setStretch(2, 1)
         desk.page_wanted.connect(lambda name: self.tabs.setCurrentWidget(self.pages[name]))
         desk.changed.connect(self._update)
+        self.tabs.currentChanged.connect(lambda _: self.study_page.warn_of_unsaved())
 
     def _welcome(self) -> QWidget:
         text = (
@@ -112,5 +114,10 @@ class Console(QWidget):
         Prompt(self, "New study", body, "Make the study", make).resize(780, 700)
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
+        if a0 and self.study_page.unsaved and not self.warned:
+            self.warned = True
+            self.study_page.warn_of_unsaved()
+            a0.ignore()
+            return
         self.desk.timer.stop()
         self.desk.cancel()

@@ -18,10 +18,6 @@ class ClicksProtocol(FixedBlocks[ClicksSettings, ClicksTrial]):
     sample_rate = 48_000  # a real rig sets its device's
 
     @property
-    def practice_length(self) -> int:
-        return self.settings.practice_trials + self.settings.staircase_length
-
-    @property
     def staircase_done(self) -> int:
         return self.practised - self.settings.practice_trials
 

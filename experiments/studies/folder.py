@@ -123,11 +123,20 @@ class StudyFolder:
         )
         return min(orders, key=lambda order: (alike[" ".join(order)], overall[" ".join(order)]))
 
-    def enrol(self, typed: str | None, answers: Mapping[str, str]) -> str:
+    def _checked(self, answers: Mapping[str, str]) -> dict[str, str]:
         questions = {question.name: question for question in self.plan.questions}
         if unknown := set(answers) - set(questions):
             raise ChoicelabError(f"This study does not ask for {unknown.pop()}. It asks: {', '.join(questions)}.")
-        values = {name: question.checked(answers.get(name, "")) for name, question in questions.items()}
+        return {name: question.checked(answers.get(name, "")) for name, question in questions.items()}
+
+    def correct(self, participant: str, answers: Mapping[str, str]) -> None:
+        """Change these of their answers. Their order of tasks stays."""
+        values = {name: value for name, value in self._checked(answers).items() if name in answers}
+        with self._changing():
+            self.roster().write(self.known(participant), values)
+
+    def enrol(self, typed: str | None, answers: Mapping[str, str]) -> str:
+        values = self._checked(answers)
         with self._changing():
             participant = self.next_id() if typed is None else participant_id(typed)
             for other in self.people():
