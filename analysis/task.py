@@ -126,6 +126,8 @@ class Task(Experiment):
         return list(declared) or sorted(trials["condition"].unique())
 
     def settings_played(self, trials: pd.DataFrame) -> Settings:
-        """The design of the first trial, at the length of these trials."""
-        length = self.protocol.length_played(trials) | {"blocks": min(int(trials["block"].max()), 1000)}
-        return self.settings_of_design(trials["design"].iloc[0]).changed(practice_trials=0, **length)
+        """The design of one session's trials, at their length. A schedule may count the practice, so that is kept."""
+        length = self.protocol.length_played(trials) | {"blocks": min(int(np.ptp(trials["block"])) + 1, 1000)}
+        practice = int(trials["trial"].min()) - 1
+        settings = self.settings_of_design(trials["design"].iloc[0]).changed(**length)
+        return settings.changed(practice_trials=practice if practice <= 200 else 0)

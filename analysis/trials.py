@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..experiments.agents import Person, play
+from ..experiments.agents import Session, by_person, play_in_turn
 from ..experiments.cohort import Cohort, Visit, covariates_of
 from ..experiments.experiment import ModelName
 from ..records.finding import Paths
@@ -31,6 +31,7 @@ def read(
 ) -> pd.DataFrame:
     """What is stored, without the derived variables."""
     declared = find_tasks(task)
+    include, exclude = ([names] if isinstance(names, str) else list(map(str, names)) for names in (include, exclude))
     trials = read_study(paths, known_task, include=include, exclude=exclude, practice=practice)
     if unused := [own.name for own in declared if own.name not in set(trials["task"])]:
         raise ChoicelabError(f"These files hold no session of task {unused[0]}. Check the path, or drop --task.")
@@ -111,7 +112,14 @@ def _as_if_alone(task: Task, trials: pd.DataFrame, others: set[str]) -> pd.DataF
 
 
 def _with_variables(task: Task, trials: pd.DataFrame, naming: str | None) -> pd.DataFrame:
-    derived = task.variables(trials)
+    try:
+        derived = task.variables(trials)
+    except KeyError as error:
+        if error.args[0] not in task.row.model_fields:
+            raise
+        raise ChoicelabError(f"The trials have no column {error.args[0]}, which task {task.name} needs.") from None
+    if unknown := [name for name in task.outcomes if name not in trials and name not in derived]:
+        raise ChoicelabError(f"Task {task.name} has the outcome {unknown[0]}, but no such column or variable.")
     for name, column in derived.items():
         if _mentions(naming, name) and name in trials:
             differing = (trials[name] != column) & (trials[name].notna() | pd.notna(column))
@@ -149,22 +157,27 @@ def by_task(trials: pd.DataFrame, naming: str | None = None) -> dict[Task, pd.Da
     return {task: _with_variables(task, own, naming) for task, own in parts.items()}
 
 
-def _played(task: Task, settings: Settings, person: Person) -> pd.DataFrame:
-    return frame_of_rows([row for row in play(task, settings, person) if not row.practice])
+def _played(task: Task, sessions: Sequence[Session]) -> pd.DataFrame:
+    """With the blocks numbered on."""
+    parts, blocks = [], 0
+    for (settings, _), rows in zip(sessions, play_in_turn(task, sessions)):
+        parts.append(part := frame_of_rows([row for row in rows if not row.practice]))
+        part["block"] += blocks
+        blocks += settings.blocks
+    return pd.concat(parts)
 
 
-def play_people(task: Task, sessions: Sequence[tuple[Settings, Person]], jobs_at_once: int = -1) -> pd.DataFrame:
+def play_people(task: Task, sessions: Sequence[Session], jobs_at_once: int = -1) -> pd.DataFrame:
     """The trials of these sessions, as `load` would give them."""
-    jobs = [(task, settings, person) for settings, person in sessions]
+    jobs = [(task, own) for own in by_person(sessions)]
     played = run_jobs(_played, jobs, "Simulating", small=len(jobs) < _FEWEST_FOR_WORKERS, jobs_at_once=jobs_at_once)
     trials = pd.concat(played, ignore_index=True)
     return trials.assign(**task.variables(trials))
 
 
 def play_study(task: Task, settings: Settings, visits: Sequence[Visit], seed: int) -> pd.DataFrame:
-    """With the covariates, and with blocks numbered on. `attrs["parameters"]` are those of each one's first session."""
+    """With the covariates. `attrs["parameters"]` are those of each one's first session."""
     trials = play_people(task, [(settings, visit.person) for visit in visits])
-    trials["block"] += (trials["session"] - 1) * settings.blocks
     trials = trials.merge(covariates_of(visits), on=["participant", "session"])
     truth = {
         visit.person.identity.participant: visit.person.values for visit in visits if visit.person.identity.session == 1
@@ -173,9 +186,9 @@ def play_study(task: Task, settings: Settings, visits: Sequence[Visit], seed: in
     return trials
 
 
-def made_up(task: Task, name: str, seed: int) -> Identity:
+def made_up(task: Task, name: str, seed: int, session: int = 1) -> Identity:
     """For a session that is never written."""
-    return Identity(name, task.name, mode="simulated", seed=seed, session_id=f"id-{name}-{seed}")
+    return Identity(name, task.name, session, mode="simulated", seed=seed, session_id=f"id-{name}-{seed}")
 
 
 def simulate(

@@ -1,7 +1,7 @@
 """Models as participants, and whole sessions on a simulated clock."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +23,7 @@ class Agent:
     """Analyses leave practice out, so what a model learns there must not carry into the task."""
 
     def __init__(self, model: Model, values: Mapping[str, float], settings: Settings, seed: int) -> None:
-        rng = np.random.default_rng([seed, 0, 1])
+        rng, self.values = np.random.default_rng([seed, 0, 1]), values
         self.practising, self.playing = (model.participant(values, settings, rng) for _ in range(2))
 
     def respond(self, plan: Plan) -> Response:
@@ -42,13 +42,33 @@ class Person(NamedTuple):
     values: Values
 
 
-def play(task: "Experiment", settings: Settings, person: Person) -> list[Row]:
-    """A whole session in memory."""
-    protocol = task.start(settings, person.identity)
-    agent = Agent(person.model, person.values, settings, person.identity.seed or 0)
-    while plan := protocol.next_trial():
-        agent.observe(protocol.score(plan, agent.respond(plan)))
-    return protocol.rows
+Session = tuple[Settings, Person]
+
+
+def play_in_turn(task: "Experiment", sessions: Sequence[Session]) -> list[list[Row]]:
+    """One person's sessions, in memory. A fit takes them as one sequence, so what was learned in one lasts into the
+    next, unless the person's values differ there."""
+    played, last = [], None
+    for settings, person in sessions:
+        protocol = task.start(settings, person.identity)
+        agent = Agent(person.model, person.values, settings, person.identity.seed or 0)
+        if last and person.model.carries_over and person.values == last.values:
+            agent.playing = last.playing
+        while plan := protocol.next_trial():
+            agent.observe(protocol.score(plan, agent.respond(plan)))
+        played.append(protocol.rows)
+        last = agent
+    return played
+
+
+def by_person(sessions: Iterable[Session]) -> list[list[Session]]:
+    """Someone's first session begins each list."""
+    people: list[list[Session]] = []
+    for settings, person in sessions:
+        if person.identity.session == 1 or not people:
+            people.append([])
+        people[-1].append((settings, person))
+    return people
 
 
 def draw_people(
@@ -71,7 +91,8 @@ def draw_people(
 def write_people(task: "Experiment", settings: Settings, people: list[Person], out: Path, seed: int) -> list[Path]:
     check_free(out, [person.identity for person in people])
     written = []
-    for person in people:
-        facts = {"agent": person.model.name, "parameters": person.values, "study_seed": seed}
-        written.append(write_session(out, task, person.identity, settings, play(task, settings, person), **facts))
+    for sessions in by_person((settings, person) for person in people):
+        for (_, person), rows in zip(sessions, play_in_turn(task, sessions)):
+            facts = {"agent": person.model.name, "parameters": person.values, "study_seed": seed}
+            written.append(write_session(out, task, person.identity, settings, rows, **facts))
     return written

@@ -57,6 +57,9 @@ class Likelihood(ABC):
     def by_trial(self, values: Mapping[str, float]) -> np.ndarray:
         """log P(response | stimulus, earlier trials) on each trial; anything where it is not `counted`."""
 
+    def check(self) -> None:  # noqa: B027
+        """Refuse a lab's model whose results cannot be what they should. It is called once, before any fit."""
+
     def quantities(self, values: Mapping[str, float]) -> dict[Quantity, np.ndarray]:
         """The model's own quantities on each trial."""
         return {}

@@ -4,7 +4,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, Protocol, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, SupportsIndex, TypeVar
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Model(ABC, Generic[Data, TaskSettings]):
     source: str = field(default="", kw_only=True)  # the SHA-256 of a lab's own file
     # It stays the same when the model is sent to a worker, which then compiles the model only once.
     token: str = field(init=False, default_factory=lambda: secrets.token_hex(8))
+
+    carries_over: ClassVar[bool] = True  # whether what it learns lasts into a person's next session
 
     def __post_init__(self) -> None:
         if isinstance(self.nests, str):

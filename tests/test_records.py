@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from choicelab.analysis import Results, fit, load, regress
 from choicelab.analysis.catalogue import built_in_tasks, find_task
-from choicelab.experiments.agents import Person, play
+from choicelab.experiments.agents import Person, play_in_turn
 from choicelab.experiments.resuming import is_complete, stored_session
 from choicelab.records import writer
 from choicelab.records.format import column_dictionary
@@ -29,7 +29,7 @@ def played(task="a", name="007", seed=1, session=1, mode="real", **changes):
     short = {"blocks": 2, "practice_trials": 2} | ({"trials_per_block": 5} if task == "clicks" else {})
     task, identity = find_task(task), Identity(name, task, session, mode, seed)
     settings, model = task.load_settings().changed(**short | changes), task.models[0]
-    return task, identity, settings, play(task, settings, Person(identity, model, model.playable({})))
+    return task, identity, settings, play_in_turn(task, [(settings, Person(identity, model, model.playable({})))])[0]
 
 
 def same(a, b):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from choicelab.analysis import load
 from choicelab.analysis.catalogue import find_task
-from choicelab.experiments.agents import Person, play
+from choicelab.experiments.agents import Person, play_in_turn
 from choicelab.experiments.studies.folder import StudyFolder
 from choicelab.experiments.studies.making import change_settings
 from choicelab.experiments.studies.plan import balanced_orders
@@ -22,7 +22,7 @@ def do_next(study, participant):
     step = study.step(participant)
     task, settings = study.task(step.task), study.settings(step.task).changed(blocks=1)
     identity, model = Identity(participant, step.task, step.visit, seed=step.visit), task.models[0]
-    rows = play(task, settings, Person(identity, model, model.playable({})))
+    rows = play_in_turn(task, [(settings, Person(identity, model, model.playable({})))])[0]
     write_session(study.data, task, identity, settings, rows)
     return step.task, step.visit, round(10 + 0.005 * max(rows[-1].total, 0), 2)
 

@@ -187,7 +187,9 @@ def methods(study: Study) -> str:
     task = f"Participants did the {title_of(trials).lower()} (see Radillo et al., 2019), with sounds of {length} s"
     if not had_staircase(trials):
         return f"{task}{rates}."
-    settings = cast(ClicksSettings, study.task.settings_played(trials[trials["staircase"].notna()]))
+    settings = cast(
+        ClicksSettings, study.task.settings_of_design(trials.loc[trials["staircase"].notna(), "design"].iloc[0])
+    )
     fast, slow = ("{:.3g} to {:.3g} Hz".format(*trials[name].agg(["min", "max"])) for name in ("rate_high", "rate_low"))
     hazards = listing(f"{hazard:g}" for hazard in sorted(trials["hazard_rate"].unique()))
     return (

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -44,12 +45,17 @@ def replayed(study: Study, values_of: Callable[[Fitted], Values] = lambda best: 
     task, sessions = study.task, []
     repeats = min(max(math.ceil(_SESSIONS / len(study.best)), _FEWEST_EACH), _MOST_EACH)
     for best in study.best:
-        settings, values = task.settings_played(best.unit.trials), best.model.playable(values_of(best))
-        for repeat in range(repeats):
-            identity = made_up(task, best.unit.participant, seed_for(study.options.seed, best.unit.label, repeat))
-            sessions.append((settings, Person(identity, best.model, values)))
-    played = [own for _, own in play_people(task, sessions, study.options.jobs).groupby("session_id", sort=False)]
-    return {best: played[i * repeats : (i + 1) * repeats] for i, best in enumerate(study.best)}
+        visits = [task.settings_played(own) for _, own in best.unit.trials.groupby("session")]
+        values = best.model.playable(values_of(best))
+        for repeat, (number, settings) in product(range(repeats), enumerate(visits, 1)):
+            seed = seed_for(study.options.seed, best.unit.label, repeat, number)
+            name = f"{best.unit.participant[:20]}-{len(sessions) - number + 1}"  # each replay is a person of its own
+            sessions.append((settings, Person(made_up(task, name, seed, number), best.model, values)))
+    played = [own for _, own in play_people(task, sessions, study.options.jobs).groupby("participant", sort=False)]
+    return {
+        best: [own.assign(participant=best.unit.participant) for own in played[i * repeats : (i + 1) * repeats]]
+        for i, best in enumerate(study.best)
+    }
 
 
 def _change(trials: pd.DataFrame, outcome: str) -> float:

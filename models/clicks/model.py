@@ -67,6 +67,7 @@ class Observer(Model[Choices, ClicksSettings]):
     accumulator: Equation | None = None
     uses_kappa: bool = False
     uses_columns: bool = False
+    carries_over = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parameters", (*(p for p in self.parameters if p != LAPSE), LAPSE))
@@ -156,6 +157,12 @@ class ChoiceLikelihood(Likelihood):
                 np.asarray(equation(self.trains, own))[mask] if self.observer.uses_columns else equation(trains, own)
             )
         return result
+
+    def check(self) -> None:
+        usual = {p.name: p.middle for p in self.parameters} | {p.name: p.usual[1] for p in self.observer.parameters}
+        right, name = self._attend(*[usual[name] for name in self._costly_names]), self.observer.name
+        if right.shape != self.counted.shape or (np.abs(right[self.counted] - 0.5) > 0.501).any():
+            raise ChoicelabError(f"Observer {name} must give P(right), from 0 to 1, for each of the trials.")
 
     def _attend(self, *costly: float) -> np.ndarray:
         return self._solved(self.observer.attentive, dict(zip(self._costly_names, costly)))

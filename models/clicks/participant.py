@@ -52,7 +52,7 @@ class ClicksParticipant:
         return Response(side_name(right), min(self.rng.uniform(0.25, 0.5), self.settings.deadline_s / 2))
 
     def observe(self, row: Mapping[str, object]) -> None:
-        for name in _RESPONSE:
+        for name in _RESPONSE if self.trains else ():  # a resumed session shows it rows that it never played
             self.columns[name][-1] = row[name]
         told = row["correct_side"] if row["ended_by"] == "key" else None
         self.last = {"last_choice": _SIGNS[row["choice"]], "last_correct": _SIGNS[told]}
