@@ -22,6 +22,8 @@ from .request import Request, requests
 from .sections import behaviour, checks, methods, models, participants, population, regressions, summary
 from .study import Study
 
+_MOST_REASONS = 4
+
 
 def fit_tables(fits: pd.DataFrame, folder: str = "") -> Iterator[Table]:
     yield Table(fits.drop(columns=NESTED), f"{folder}fits", shown=False)
@@ -53,8 +55,8 @@ def _answers(study: Study) -> Iterator[Block]:
     if study.fitted:
         yield from population.findings(study)
         yield from models.verdicts(study)
-    for reason in study.request.dropped:
-        yield Finding("models left out", "", reason, caveat=True)
+    for question, reason in study.request.caveats:
+        yield Finding(question, "", reason, caveat=True)
 
 
 def _behaviour(study: Study) -> Iterator[Block]:
@@ -75,7 +77,7 @@ def _models(study: Study) -> Iterator[Block]:
         yield from population.estimates(study)
         yield from models.estimates(study)
     else:
-        sentence = " ".join(["No model was fitted.", *study.request.notes[:1]])
+        sentence = " ".join(["No model was fitted.", *study.request.notes[:_MOST_REASONS]])
         yield Finding(task.model_question, "undecided", sentence, "Which model describes the data best?")
 
 

@@ -94,6 +94,8 @@ def terms_of(
         terms = None
         if formula := " + ".join(effect.terms for effect in effects if p.answers_to(effect.parameter)):
             terms = _terms(units, formula, bearing)
+            if same := [name for name in Effect(p.name, formula).columns(units) if units[name].nunique() < 2]:
+                raise ChoicelabError(f"--effects: {same[0]} is the same for everyone here, so it can have no effect.")
             if terms is None and bearing.any():
                 term = redundant_term(design_of(formula, units)[bearing])
                 raise ChoicelabError(

@@ -149,7 +149,7 @@ def members(request: Request, units: Sequence[Unit]) -> list[Unit]:
     units = [unit for unit in units if unit not in lacking]
     if lacking:
         labels = ", ".join(unit.label for unit in lacking)
-        request.notes.append(f"The hierarchy leaves out those who lack a value for --effects: {labels}.")
+        request.warn(f"The hierarchy leaves out those who lack a value for --effects: {labels}.", "people left out")
     if (people := len({unit.participant for unit in units})) >= FEWEST_PEOPLE:
         return units
     if request.effects:
@@ -224,8 +224,7 @@ def fit_populations(
                 f"The hierarchical fit of {plan.model.name} broke down ({own['breakdown']}), so no finding considers "
                 "that model. Does it call some response impossible?"
             )
-            request.notes.append(note)
-            request.dropped.append(note)
+            request.warn(note)
         else:
             populations[plan.model] = _population(plan.structure, units, plan.idle, own)
     return populations

@@ -22,6 +22,10 @@ from .output.words import level_names, listing
 from .task import Task
 from .trials import by_task
 
+_NOT_OF_FITTING = dict.fromkeys(("exclude", "include", "task"), "Give it to `load`.") | {
+    "leave_out": 'Mark the trials instead, as in trials.assign(left_out=trials["rt"] < 0.2).'
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Unit:
@@ -58,7 +62,11 @@ class Request:
     options: Options
     own: FitOptions  # the task's own options
     notes: list[str] = field(default_factory=list)
-    dropped: list[str] = field(default_factory=list)  # those of the notes that say why a model was left out
+    caveats: list[tuple[str, str]] = field(default_factory=list)  # those of the notes that weaken the findings
+
+    def warn(self, note: str, question: str = "models left out") -> None:
+        self.notes.append(note)
+        self.caveats.append((question, note))
 
     @property
     def hierarchical(self) -> bool:
@@ -116,8 +124,7 @@ class Request:
             try:
                 likelihoods = [model.likelihood(unit.data, self.options.fix) for unit in self.units]
             except CannotFitError as error:
-                self.notes.append(str(error))
-                self.dropped.append(str(error))
+                self.warn(str(error))
             else:
                 possible[model] = list(dict.fromkeys(p for each in likelihoods for p in each.parameters))
         if len(self.missing_rows) and (learning := list(filter(self._learns, possible))):
@@ -127,8 +134,7 @@ class Request:
                 f"{listing(model.name for model in learning)}. Restore the rows, and mark them with --leave-out "
                 "instead."
             )
-            self.notes.append(note)
-            self.dropped.append(note)
+            self.warn(note)
             return {model: own for model, own in possible.items() if model not in learning}
         return possible
 
@@ -139,6 +145,7 @@ class Request:
         for model in self.models if self.units else ():
             if not model.built_in:
                 likelihood = model.likelihood(max(self.units, key=lambda unit: len(unit.trials)).data, self.fixed)
+                likelihood.check()
                 if is_noisy(Objective(likelihood, {**likelihood.idle, **self.fixed})):
                     found.append(model)
         for model in found:
@@ -147,8 +154,7 @@ class Request:
                 "estimated by simulation does. Its estimates are rough, and it has no intervals and no hierarchical "
                 "fit. Compute its probabilities exactly, or at least as a smooth function of its parameters."
             )
-            self.notes.append(note)
-            self.dropped.append(note)
+            self.warn(note, "noisy likelihood")
         return found
 
     @property
@@ -202,6 +208,9 @@ def requests(
     trials: pd.DataFrame, models: ModelNames, options: Options, own: Mapping[str, object], formula: str | None = None
 ) -> list[Request]:
     """One for each task. An option, a model or a fixed parameter must apply to at least one of them."""
+    for name, remedy in _NOT_OF_FITTING.items():
+        if name in own:
+            raise ChoicelabError(f"In Python, {name} is no option of fitting. {remedy}")
     parts = by_task(trials, " ".join([options.by or "", formula or "", *options.effects]))
     if options.by and not all(options.by in part for part in parts.values()):
         raise ChoicelabError(

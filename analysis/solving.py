@@ -69,7 +69,7 @@ def _solve(problem: Problem, effort: str, seed: int, simpler: list[Values], nois
     if not math.isfinite(found.nll):
         raise ChoicelabError(
             f"Model {problem.model.name} gives no finite likelihood. Does it divide by zero, learn from an empty "
-            "cell, or call some response impossible?"
+            "cell, call some response impossible, or give the negative of its log-likelihood?"
         )
     return asdict(found)
 

@@ -13,6 +13,7 @@ from .shared import (
     Exclude,
     FreshSeed,
     Include,
+    Jobs,
     Models,
     Option,
     Out,
@@ -132,7 +133,7 @@ def _fit_or_analyze(
     option: Option = None,
     effort: Effort = "standard",
     seed: Seed = 0,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; by default all.")] = None,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     from ..analysis import load

@@ -118,6 +118,7 @@ def recover(
     option: Option = None,
     effort: Effort = "standard",
     seed: Seed = 0,
+    jobs: shared.Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Simulate known models, fit them, and show which models and parameters come back."""
@@ -128,7 +129,7 @@ def recover(
     from ..analysis.work import cluster
     from ..records.tables import hashes
 
-    declared, options = find_task(task), Options.of({"effort": effort, "seed": seed}, "recover")
+    declared, options = find_task(task), Options.of({"effort": effort, "seed": seed, "jobs": jobs or -1}, "recover")
     settings, own = declared.load_settings(config), own_options(option, likelihood=likelihood)
     prepare_folder(out, "recover")
     with cluster(scheduler):

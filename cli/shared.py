@@ -23,6 +23,7 @@ Option = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An
 Effort = Annotated[str | None, typer.Option(help="quick, standard or thorough.")]
 Include = Annotated[list[str] | None, typer.Option(help="Also take in pilot or simulated sessions.")]
 Exclude = Annotated[list[str] | None, typer.Option(help="Participant IDs to leave out, apart by commas.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use; by default all.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler to do the work.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter. Repeatable.")]
 Groups = Annotated[str | None, typer.Option(help="Names, apart by commas. People are dealt to them in turn.")]

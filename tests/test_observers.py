@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from choicelab.analysis import analyze, fit, load, negative_log_likelihood, parameters, predict, simulate
+from choicelab.analysis.catalogue import find_task
+from choicelab.experiments.agents import Agent
 from choicelab.models.clicks import OBSERVERS, Observer, Parameter
+from choicelab.records.writer import Identity
 from choicelab.stimuli.errors import ChoicelabError
+from choicelab.stimuli.trial import Response
 from habits import Listener
 from scipy.special import expit, logit
 
@@ -132,3 +136,23 @@ def test_tuning_is_that_of_everyone_and_not_of_the_first_group():
     assert answer == "yes" and 0.5 < found["low"] < 2 < found["high"]
     fixed = analyze(trials, "linear", by="hazard_rate", fix={"discount": 5}, hierarchy=False, jobs=1).findings
     assert fixed.set_index("question").loc["tuning", "answer"] == "undecided"
+
+
+def test_an_observer_that_reads_its_own_response_or_gives_no_probability_is_named():
+    trials, share = simulate("clicks", "linear", config={"blocks": 1}, seed=1), (Parameter("share", 0, 1),)
+    peek = Observer(
+        "peek", share, lambda t, v: 0.5 + v["share"] * ((t.columns["choice"] == "right") - 0.5), uses_columns=True
+    )
+    assert any("peek predict choices all but perfectly" in said for said in analyze(trials, peek).sentences)
+    with pytest.raises(ChoicelabError, match="from 0 to 1"):
+        fit(trials, Observer("odds", share, lambda t, v: logit(LINEAR.attentive(t, USUAL))))
+
+
+def test_an_agent_that_resumes_is_shown_rows_that_it_never_played():
+    task = find_task("clicks")
+    protocol, agent = (
+        task.start(task.load_settings(), Identity("1", "clicks")),
+        Agent(LINEAR, USUAL, task.load_settings(), 0),
+    )
+    agent.observe(protocol.score(protocol.next_trial(), Response("left", 0.3)))
+    assert agent.respond(protocol.next_trial()).side in ("left", "right")

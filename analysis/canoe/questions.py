@@ -68,6 +68,12 @@ def _all_moves(study: Study, name: str) -> np.ndarray:
     return np.column_stack([_moves(each, values[:, number]) for number, each in enumerate(fits)])
 
 
+def _untested(study: Study, question: str, sentence: str, rivals: str) -> Finding:
+    if not study.fitted:
+        return _undecided(question, sentence, "No model could be fitted.")
+    return _undecided(question, sentence, _BY_POSITION if _by_position(study) else f"Fit {rivals}.")
+
+
 def _undecided(question: str, sentence: str, advice: str = "") -> Finding:
     return Finding(question, UNDECIDED, sentence, _TITLES[question], advice=advice)
 
@@ -75,8 +81,8 @@ def _undecided(question: str, sentence: str, advice: str = "") -> Finding:
 def shape(study: Study) -> Finding:
     families = {m.name: "changing" if m.shape.parameters else "constant" for m in _models(study)}
     if _by_position(study) or len(set(families.values())) < 2:
-        remedy = _BY_POSITION if _by_position(study) else "Fit models with a constant and with a changing threshold."
-        return _undecided("shape", "Whether the threshold moves within a trial was not tested.", remedy)
+        rivals = "models with a constant and with a changing threshold"
+        return _untested(study, "shape", "Whether the threshold moves within a trial was not tested.", rivals)
     verdict = Verdict.of(study, families)
     if verdict.obstacle:
         return verdict.finding("shape", "threshold's shape", _TITLES["shape"])
@@ -189,8 +195,7 @@ def strategy(study: Study) -> Finding:
     kinds = {"single": "single", "detected": "detection"}
     families = {m.name: kinds[m.conditions] for m in _models(study) if m.conditions in kinds}
     if _by_position(study) or len(set(families.values())) < 2:
-        remedy = _BY_POSITION if _by_position(study) else "Fit both a single threshold and detection."
-        return _undecided("strategy", "The strategy was not tested.", remedy)
+        return _untested(study, "strategy", "The strategy was not tested.", "both a single threshold and detection")
     verdict = Verdict.of(study, families)
     return verdict.finding("strategy", "strategy", _TITLES["strategy"])
 

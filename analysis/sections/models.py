@@ -1,19 +1,22 @@
 """Which model is best, and what its parameters are."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
 
 from ..fits_table import best_fits, parameters
+from ..fitting import Fitted
 from ..inference.comparison import compare
 from ..inference.search import ESTIMATE_DIGITS
 from ..output.blocks import Block, Finding, Heading, Table, Text
 from ..output.charts import GREYS, Bars, Chart, Panel
+from ..output.words import listing
 from ..study import Study
 from .verdict import Verdict
 
 MOST_PANELS = 60
-_MOST_LEVELS = 4
+_MOST_LEVELS, _PERFECT_NATS = 4, 0.02
 
 
 def _levels(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -24,8 +27,24 @@ def _level_names(study: Study) -> dict[object, str]:
     return {each.unit.level: each.unit.level_name for each in study.fitted}
 
 
+def _too_good(fitted: Fitted, study: Study) -> bool:
+    """Choices cannot be predicted this well. Only a density of response times could give such a likelihood."""
+    if fitted.model.built_in or fitted.fit.nll > _PERFECT_NATS * fitted.n_trials:
+        return False
+    slower = study.task.data(fitted.unit.trials.assign(rt=fitted.unit.trials["rt"] * 1.1), study.own_options)
+    return math.isclose(fitted.model.likelihood(slower, fitted.problem.fixed).nll(fitted.values), fitted.fit.nll)
+
+
 def verdicts(study: Study) -> Iterator[Finding]:
     """Which model is best, over all and at each level of `by`."""
+    if perfect := list(dict.fromkeys(each.model.name for each in study.fitted if _too_good(each, study))):
+        sentence = (
+            f"Some fits of {listing(perfect)} predict choices all but perfectly, or better, which is hardly possible."
+        )
+        advice = (
+            "Does the model read the response that it predicts, or give probabilities in place of their logarithms?"
+        )
+        yield Finding("too good", str(len(perfect)), sentence, caveat=True, advice=advice)
     if len(study.request.models) < 2 or compare(study.fits).empty:
         return
     question, by, caveat = study.task.model_question, study.request.by, study.best[0].likelihood().caveat
@@ -73,7 +92,7 @@ def comparison(study: Study) -> Iterator[Block]:
         yield Table(table.drop(columns=["task", "by", "likelihood"], errors="ignore"))
     else:
         yield Text(f"Only {table['model'].iloc[0]} was fitted, so there is nothing to compare.")
-    lonely = ((fits["starts_at_best"] < 2) & (fits["starts"] > 1)).sum()
+    lonely = (fits["starts_at_best"] < 2).sum()
     yield Text(
         f"In {lonely} of {len(fits)} fits, fewer than two independent starts reached the best value. Even where "
         "they agree a search can miss it, so try another --seed, or --effort thorough, before relying on a close win."

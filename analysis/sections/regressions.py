@@ -57,7 +57,8 @@ def _finding(study: Study, own: pd.DataFrame) -> Finding:
     if unclear := [
         n for n in dict.fromkeys(map(phrasing.qualified, own.loc[~clear & ~untested, "term"])) if n not in shown
     ]:
-        sentences.append(f"No effect on {subject} is shown for {listing(unclear, 'or')}.")
+        equal = ", with the other terms held equal" if len(own) > 1 else ""
+        sentences.append(f"No effect on {subject} is shown for {listing(unclear, 'or')}{equal}.")
     if untested.any():
         sentences.append(f"Too few people bear on {listing(phrasing.nouns(own.loc[untested, 'term']))} for a test.")
     if (people := own["n_participants"].iloc[0]) < FEWEST_FOR_MIXED:

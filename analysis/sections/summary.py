@@ -59,13 +59,15 @@ def _means(study: Study) -> Iterator[Block]:
 
 def _slopes(study: Study) -> Iterator[Block]:
     rows, sentences = [], []
+    # Blocks are numbered on across visits, and a later visit must not pass for a slope.
+    since_first = study.trials["block"] - study.trials.groupby(["participant", *study.factors])["block"].transform(
+        "min"
+    )
     for outcome in study.task.outcomes:
         parts, name = [], ""
         for cell, own in _cells(study):
-            # Blocks are numbered on across visits, and a later visit must not pass for a slope.
-            since_first = own["block"] - own.groupby("participant")["block"].transform("min")
             try:
-                table = regression(own.assign(block=since_first), f"{outcome} ~ block")
+                table = regression(own.assign(block=since_first[own.index]), f"{outcome} ~ block")
             except (ChoicelabError, np.linalg.LinAlgError):  # such as one block, or no errors
                 continue
             (name, unit), slope = regressed(study, table), table.iloc[1]

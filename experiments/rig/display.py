@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pyglet
 from PIL import Image
-from psychopy import logging, monitors, visual
+from psychopy import colors, logging, monitors, visual
 
 from ...stimuli import artwork
 from ...stimuli.errors import ChoicelabError
@@ -128,6 +128,11 @@ class Display:
 
     def picture(self, polygons: artwork.Picture) -> Callable[..., None]:
         """A function that draws the picture at (x, y). Its shapes are built once."""
+        for colour, _ in polygons:
+            if not colors.Color(colour, "rgb").valid:  # PsychoPy would draw nothing
+                raise ChoicelabError(
+                    f"There is no colour {colour!r}. Give a name such as red, or a code such as #d55e00."
+                )
         shapes = [
             visual.ShapeStim(self.window, vertices=outline * self.unit, fillColor=colour, lineColor=colour, lineWidth=1)
             for colour, outline in polygons
