@@ -92,7 +92,7 @@ def claimed_power(people=16, studies=40):
         )
 
 
-def _linear_in_pymc(trials):
+def linear_in_pymc(trials):
     """The same priors, and the observer written again."""
     import pymc as pm
     import pytensor.tensor as pt
@@ -135,7 +135,7 @@ def nuts(people=12):
 
     trials = simulate("clicks", "linear", people, config={"blocks": 5}, seed=1)
     ours = draws(fit(trials, "linear", keep=False), "linear").posterior
-    with _linear_in_pymc(trials):
+    with linear_in_pymc(trials):
         theirs = pm.sample(600, tune=400, chains=2, cores=1, nuts_sampler="nutpie", random_seed=1, progressbar=False)
     names = list(ours.data_vars)
     yield "NUTS: least effective draws", f"{arviz.ess(theirs, var_names=names).min().to_array().min():.0f}"

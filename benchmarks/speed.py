@@ -1,8 +1,6 @@
 """Time and accuracy of the product beside its baselines. Needs CHOICELAB_REFERENCE_DATA."""
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from functools import cache
@@ -22,8 +20,7 @@ from choicelab.models.clicks import OBSERVERS, density
 from choicelab.models.clicks.model import Choices, log_probability, with_lapse
 from choicelab.models.clicks.optimal import Sample
 from choicelab.records.importing import Source, import_files
-from lab import COMMAND, write_settings
-from people import settings_of, study
+from people import settings_of
 from scipy.optimize import differential_evolution, minimize
 
 TEN = [model for model in CUED.values() if model.name not in NOT_IN_THE_PAPER]
@@ -206,65 +203,4 @@ def bads():
         )
 
 
-def _run(*command):
-    """Wall seconds and peak MB of a command, with no fits kept from before."""
-    with tempfile.TemporaryDirectory() as kept:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)),
-            stdout=subprocess.DEVNULL,
-            env=os.environ | {"CHOICELAB_CACHE": kept},
-            cwd=SCRATCH.name,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 1000
-
-
-def commands():
-    for likelihood in ("position", "first-passage"):  # compile whatever is not yet
-        fit(study("a", TEN[:1], 1, 0)[0], likelihood=likelihood, effort="quick", keep=False)
-    bare = min(_run(sys.executable, "-c", "import numba, pandas")[0] for _ in range(3))
-    yield "`import numba, pandas`", f"{bare:.2f} s"
-    yield "`--help`", f"{min(_run(*COMMAND, '--help')[0] for _ in range(3)) / bare:.2f} times that"
-    yield "`import a`, 8,803 trials", f"{_run(*COMMAND, 'import', 'a', published_file('a'), '--out', 'real')[0]:.1f} s"
-    sizes = {
-        "1 person": (1, 40),
-        "3 people": (3, 40),
-        "30 people": (30, 40),
-        "1 person, ten times the trials": (1, 400),
-    }
-    for number, (size, (people, blocks)) in enumerate(sizes.items()):
-        config = write_settings(Path(SCRATCH.name) / "size.toml", blocks=blocks)
-        made, _ = _run(
-            *COMMAND,
-            "simulate",
-            "a",
-            "--model",
-            "weibull",
-            "--participants",
-            people,
-            "--config",
-            config,
-            "--out",
-            number,
-            "--seed",
-            1,
-        )
-        read = timed(lambda: load(Path(SCRATCH.name) / str(number)))[2]
-        fitted, memory = _run(*COMMAND, "fit", number, "--out", "out", "--likelihood", "position", "--no-hierarchy")
-        yield (
-            size,
-            f"`simulate` {made:.1f} s; `load` {read:.2f} s; `fit` by position {fitted:.1f} s, {memory:.0f} MB in "
-            "the largest process",
-        )
-    for kind, source in (("published", "real/sub-1_ses-1_task-a_beh.csv"), ("simulated", "0")):
-        seconds = _run(*COMMAND, "fit", source, "--out", "out")[0]
-        yield (
-            f"Default `fit` of one {kind} person",
-            f"{seconds:.1f} s, {seconds / bare:.1f} times the bare import",
-        )
-    yield "Default `analyze` of one simulated person", f"{_run(*COMMAND, 'analyze', '0', '--out', 'out')[0]:.0f} s"
-
-
-SECTIONS = {f.__name__: f for f in (canoe, cores, optimum, seeds, clicks, optimal, bads, commands)}
+SECTIONS = {f.__name__: f for f in (canoe, cores, optimum, seeds, clicks, optimal, bads)}
