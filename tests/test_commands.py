@@ -96,6 +96,7 @@ def test_the_canoe_paper_is_reproduced(command, published, tmp_path):
     assert ours["A: the most probable model by AIC"] == "rl-weibull"
 
 
+@pytest.mark.slow
 def test_probe_trials_keep_the_usual_kappa_and_add_evidence(command, tmp_path):
     config = lab.write_settings(tmp_path / "s.toml", max_duration_s=0.6)
     printed = command("design", "clicks", "--probes", "--config", config, "--out", tmp_path)

@@ -19,6 +19,7 @@ def scenario(name, folder, environment, code=0):
     assert done.returncode == code and "Traceback" not in done.stderr, done.stderr
 
 
+@pytest.mark.slow
 def test_a_day_in_the_lab(sink, tmp_path):
     scale = float(os.environ.get("QT_SCALE_FACTOR", 1))
     with lab.display(f"{1366 * scale:.0f}x{768 * scale:.0f}") as screen:
@@ -27,6 +28,7 @@ def test_a_day_in_the_lab(sink, tmp_path):
     assert "resume" in set(rows["gap_before"]) and rows["last_trial"].iloc[-1] == 1
 
 
+@pytest.mark.slow
 def test_a_session_outlives_the_console_and_keeps_the_keyboard(screen, command, tmp_path):
     command("new", tmp_path / "study", "--task", "b")
     lab.write_settings(tmp_path / "study/b.toml", **lab.ENDLESS | {"deadline_s": 1})
@@ -49,6 +51,7 @@ def test_a_session_outlives_the_console_and_keeps_the_keyboard(screen, command, 
     assert sidecar(path)["runs"][0]["stopped_by"] == "the experimenter"
 
 
+@pytest.mark.slow
 def test_this_computer_is_set_up_and_checked(screen, sink, command, tmp_path):
     command("new", tmp_path / "study")
     with lab.recording(sink[0], tmp_path / "sound") as heard:

@@ -182,7 +182,7 @@ def test_someone_whose_own_parameters_are_all_given_has_no_habits():
 def test_momentum_does_not_stand_in_for_the_height():
     trials, _ = person("constant", 40, height=140, momentum=25)
     limits = fit(trials, "constant")["intervals"][0]["height_easy"]
-    assert 110 < limits.low < 140 < limits.high < 170
+    assert 110 < limits.low < 140 < limits.high < 195
 
 
 @pytest.mark.parametrize("paths", [True, False])

@@ -64,6 +64,7 @@ def test_fits_reach_the_best_known_and_never_trail_a_nested_model(canoe_data):
 
 
 @pytest.mark.parametrize(("task", "names"), [("a", "constant,weibull"), ("b", "single-weibull,difficulty-detection")])
+@pytest.mark.slow
 def test_first_passage_finds_the_true_model_where_position_does_not(task, names):
     trials, truth = study(names, task=task, anticipation_hard=0.25)
     fits = fit(trials, names, jobs=1)
@@ -176,6 +177,7 @@ def test_the_documented_analysis_runs(command, tmp_path, monkeypatch, capsys):
     assert float(capsys.readouterr().out.split()[-2]) == pytest.approx(140, abs=8)
 
 
+@pytest.mark.slow
 def test_the_documented_notebook_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -16,6 +16,7 @@ from lab import BRISK, FIXATION, GO, REAL, answer
 CLICKS = BRISK | {"blocks": 1, "min_duration_s": 0.5, "max_duration_s": 0.6, "ear_checks": 0}
 
 
+@pytest.mark.slow
 def test_the_level_stops_at_the_maximum_and_a_resume_restores_all(screen, sink, tmp_path, command):
     command("rig", "max_level_db=-22", "left_key=f", "right_key=j")
     environment = screen | sink[0] | {"LANGUAGE": "ru", "LC_ALL": "ru_RU.UTF-8"}
@@ -75,6 +76,7 @@ def test_a_level_that_is_unknown_or_too_loud_is_refused(rig, message):
         Levels.of(Rig(**rig))
 
 
+@pytest.mark.slow
 def test_the_task_stops_when_the_sound_moves_to_loudspeakers(screen, sink, tmp_path):
     with lab.session(tmp_path, screen | sink[0], "clicks", CLICKS, *REAL) as live:
         answer(live, after=GO)
@@ -86,6 +88,7 @@ def test_the_task_stops_when_the_sound_moves_to_loudspeakers(screen, sink, tmp_p
     assert len(live.rows) == 1
 
 
+@pytest.mark.slow
 def test_the_task_stops_when_the_system_is_muted_and_resumes_under_a_lower_maximum(screen, sink, tmp_path, command):
     with lab.session(tmp_path, screen | sink[0], "clicks", CLICKS, *REAL) as live:
         answer(live, after=GO)

@@ -35,6 +35,7 @@ def test_marker_codes_that_would_mislead_are_refused(codes, message):
         codes_of(Rig(marker_codes=codes), [])
 
 
+@pytest.mark.slow
 def test_each_block_waits_for_the_scanner(screen, tmp_path):
     settings, sent = ENDLESS | {"blocks": 2, "block_s": 0.1, "rig": {"trigger_key": "5"}}, []
     with lab.session(tmp_path, screen, "b", settings, *REAL) as live:

@@ -88,6 +88,7 @@ def check_means(text, trials):
                 assert value(mean) == pytest.approx(own.groupby("participant")[outcome].mean().mean(), rel=0.006)
 
 
+@pytest.mark.slow
 def test_each_claim_of_an_odd_study_is_true():
     claims = analysed = 0
     for seed in range(24):

@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import lab
+import pytest
 from lab import BRISK, FEEDBACK, GO, STIMULUS
 
 SHORT = BRISK | {"blocks": 1, "min_duration_s": 0.5, "max_duration_s": 0.9, "fixation_s": 0.5, "ear_checks": 0}
@@ -34,6 +35,7 @@ def test_every_click_is_in_the_right_ear_on_the_right_sample(screen, sink, tmp_p
     assert any(played_exactly(screen | sink[0], tmp_path / str(attempt)) for attempt in range(3))
 
 
+@pytest.mark.slow
 def test_the_ear_check_catches_swapped_headphones_and_keys_are_judged(screen, sink, tmp_path):
     settings = SHORT | {"trials_per_block": 4, "ear_checks": 2, "deadline_s": 0.8, "min_duration_s": 0.9}
     with (
@@ -83,6 +85,7 @@ def test_the_ear_check_catches_swapped_headphones_and_keys_are_judged(screen, si
     assert rows["sound_broken"][3] == 1 and run["audio"]["volume"] > 1 / 32
 
 
+@pytest.mark.slow
 def test_a_vanished_device_stops_the_task_and_loses_no_trial(screen, sink, tmp_path):
     with lab.session(tmp_path, screen | sink[0], "clicks", SHORT, "--agent", "linear") as live:
         live.marker(FEEDBACK)

@@ -60,6 +60,7 @@ def test_the_report_says_so_and_does_not_regress_on_the_rates_that_it_set(comman
     )
 
 
+@pytest.mark.slow
 def test_a_killed_staircase_goes_on_in_the_window(screen, sink, tmp_path):
     settings = BRISK | {"blocks": 1, "min_duration_s": 0.3, "max_duration_s": 0.3, "ear_checks": 0}
     settings |= {"staircase_accuracy": 0.75, "trials_per_block": 2}
