@@ -13,7 +13,7 @@ NOTEBOOK = """
 from choicelab.analysis import Results, analyze, load
 results = analyze(load("study"), "constant,linear", effects="discount ~ group", effort="quick", jobs=1)
 effect = Results.read(results.save("results")).group.query("term == 'group[T.patient]'").iloc[0]
-assert 0 < effect["low"] < effect["high"] < 12, effect
+assert 0 < effect["low"] < 6 < effect["high"], effect
 """
 
 
