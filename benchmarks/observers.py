@@ -75,7 +75,7 @@ def observer_coverage():
     for model in ("linear", "nonlinear", "linear-adapting", "linear+history"):
         yield covered("clicks", model, 200, 4)
     yield covered("clicks", "linear", 200, 4, {"tuning": 2}, hazard_rates=[0.5, 2])
-    yield covered("clicks", "bounded", 100, 4)
+    yield covered("clicks", "bounded", 100, 5)
 
 
 def tuning(studies=40):

@@ -15,7 +15,7 @@ from .search import BUDGETS, Search
 
 _NATS = 1.92
 _CLOSE_Z, _CLOSE_NATS = 0.35, 0.1
-_FIRST_STRIDES, _GROWTH, _MOST_REFITS = (0.005, 0.25), 3.0, 9
+_FIRST_STRIDES, _GROWTH, _MOST_REFITS = (0.005, 0.25), 3.0, 12
 _NUDGE, _VAGUEST = 1e-4, 0.2  # no parameter is expected to stray further than this
 _ENDS_AT_ONCE, _CLIFF = 8, 1.4
 
@@ -33,17 +33,26 @@ class _End:
         self.distance = min(np.clip(goal * math.sqrt(covariance[moved, moved]), *_FIRST_STRIDES), self.room)
         self.inside = 0.0, 0.0  # a distance and its z
         self.outside: tuple[float, float] | None = None
-        self.found = self.room < 1e-6
+        self.found, self.confirmed = self.room < 1e-6, False
 
     @property
     def place(self) -> float:
         return min(max(self.centre[self.moved] + self.sign * self.distance, 0), 1)
 
-    def start(self) -> np.ndarray:
+    def start(self, others: np.ndarray | None = None) -> np.ndarray:
         """The others begin just off their bounds, where they would have no gradient to leave by."""
-        start = np.clip(self.centre + self.distance * self.course, 0.002, 0.998)
+        start = np.clip(self.centre + self.distance * self.course if others is None else others, 0.002, 0.998)
         start[self.moved] = self.place
         return start
+
+    def needs_second_opinion(self, z: float) -> bool:
+        return not self.confirmed and abs(z - self.goal) < _CLOSE_Z
+
+    def take_second_opinion(self, better: bool) -> None:
+        """If it was better, what lay outside by the other ridge may not by this one."""
+        self.confirmed = True
+        if better:
+            self.outside = None
 
     def learn(self, refitted: np.ndarray, z: float) -> None:
         """Take the refit at `distance`, and move that to the best guess at the end."""
@@ -83,15 +92,27 @@ def profile(objective: Objective, best: np.ndarray) -> np.ndarray:
         pace, iterations = replace(search.budget.pace, progress=_CLOSE_NATS), 30
     else:
         lots, pace, iterations = [ends], search.budget.pace, 3 * search.budget.sprint
+
+    def refit(lot: list[_End], starts: list[np.ndarray]) -> list[tuple[float, np.ndarray]]:
+        """Each one's z, and the place that it reached."""
+        descent = Descent(objective, space.unease(np.array(starts)), search.affects, pace)
+        descent.frozen = np.array([end.moved for end in lot])
+        descent.run(iterations)
+        z = np.sqrt(2 * np.clip(descent.total - floor, 0, 1e6))
+        return list(zip(z.tolist(), space.fractions(space.values(descent.points))))
+
     for lot in lots:
         for _ in range(_MOST_REFITS):
             if not (lot := [end for end in lot if not end.found]):
                 break
-            descent = Descent(objective, space.unease(np.array([end.start() for end in lot])), search.affects, pace)
-            descent.frozen = np.array([end.moved for end in lot])
-            descent.run(iterations)
-            for end, refitted, loss in zip(lot, space.fractions(space.values(descent.points)), descent.total):
-                end.learn(refitted, math.sqrt(2 * min(max(loss - floor, 0), 1e6)))
+            found = dict(zip(lot, refit(lot, [end.start() for end in lot])))
+            # The ridge that has been followed need not be the highest, so an end is also approached from the typical.
+            if surface is Surface.SMOOTH and (due := [e for e in lot if e.needs_second_opinion(found[e][0])]):
+                for end, other in zip(due, refit(due, [end.start(search.usual.mean(axis=0)) for end in due])):
+                    end.take_second_opinion(other[0] < found[end][0] - _CLOSE_Z / 2)
+                    found[end] = min(found[end], other, key=lambda reached: reached[0])
+            for end, (z, refitted) in found.items():
+                end.learn(refitted, z)
     for end in ends:
         if not end.found:
             end.distance = end.outside[0] if end.outside else end.room

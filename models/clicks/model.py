@@ -125,10 +125,10 @@ class ChoiceLikelihood(Likelihood):
     method = "maximum likelihood of the choices given every click time"
     surface = Surface.SMOOTH
     binary = True
-    allowance = 0.2  # a session holds few errors
 
     def __init__(self, observer: Observer, parameters: tuple[Parameter, ...], data: Choices) -> None:
         self.observer, self.parameters, self.data, self.counted = observer, parameters, data, data.counted
+        self.allowance = max(len(parameters) - 2, 0) / 10  # a session holds few errors for each parameter
         self.chose_right = data.chose_right.astype(float)
         self.trains = replace(data.trains, columns=data.columns) if observer.uses_columns else data.trains
         self.tuned = observer.can_tune and TUNING in parameters
