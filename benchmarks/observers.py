@@ -108,6 +108,7 @@ def staircase(people=60):
 
 
 def rat():
+    """Most of its time goes to the intervals of `bounded`."""
     source, folder = (
         Path(os.environ["CHOICELAB_REFERENCE_DATA"]) / "clicks/T103_20_sessions.csv",
         Path(SCRATCH.name) / "rat",
