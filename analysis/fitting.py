@@ -127,12 +127,7 @@ def with_intervals(request: Request, fitted: Sequence[Fitted], surfaces: Collect
         if request.options.keep
     ]
     jobs = [(each.problem, each.values) for each in lacking]
-    found = dict(
-        zip(
-            lacking,
-            run_jobs(_intervals, jobs, "Profiling", keys=keys, small=len(jobs) < 3, jobs_at_once=request.options.jobs),
-        )
-    )
+    found = dict(zip(lacking, run_jobs(_intervals, jobs, "Profiling", keys=keys, jobs_at_once=request.options.jobs)))
     return [replace(f, fit=replace(f.fit, intervals=as_intervals(found[f]))) if f in found else f for f in fitted]
 
 
